@@ -19,10 +19,10 @@ import torch
 from PIL import Image
 
 from cocog_stim.errors import CocogError
-from cocog_stim.renderers.sdxl import Sdxl
-from cocog_stim.renderers.sdxl_loading import load_pipeline
-from cocog_stim.renderers.sdxl_models import SdxlPlan
-from cocog_stim.renderers.sdxl_settings import SdxlSettings
+from cocog_stim.renderers.sdxl.engine import Sdxl
+from cocog_stim.renderers.sdxl.loading import load_pipeline
+from cocog_stim.renderers.sdxl.models import SdxlPlan
+from cocog_stim.renderers.sdxl.settings import SdxlSettings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import tiny_sdxl

@@ -21,6 +21,15 @@ def working() -> Iterator[None]:
         yield
 
 
+def needs(seconds: float | None, downloads: Mapping[str, int]) -> list[str]:
+    """The lines of a dry run on time, if it is known, and on downloads."""
+    from rich.filesize import decimal
+
+    minutes = [] if seconds is None else [f"Time: about {max(1, round(seconds / 60))} min"]
+    models = ", ".join(f"{name} ({decimal(size)})" for name, size in downloads.items())
+    return [*minutes, f"Downloads: {models or 'none'}"]
+
+
 def show(text: str, result: Mapping[str, Any], as_json: bool) -> None:
     """Print `text` for people or, with `--json`, `result` on stdout and `text` on stderr."""
     typer.echo(text, err=as_json)

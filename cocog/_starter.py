@@ -1,15 +1,26 @@
 """Write a new study's `study.yaml`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 
 from cocog_stim.errors import CocogError
 
+PHOTOS_EACH = 4
+"""Photos for each concept of a new study. One photo supports no general claim."""
 
-def starter_text(folder: Path, images: Path | None, task: str, adaptive: bool) -> str:
-    """A commented `study.yaml`: on `images` or, without them, on drawn creatures."""
+
+def starter_text(
+    folder: Path,
+    images: Path | None,
+    task: str,
+    adaptive: bool,
+    concepts: Sequence[str] = (),
+    each: int = PHOTOS_EACH,
+) -> str:
+    """A commented `study.yaml`: on `images`, retouched if there are `concepts`, or on creatures."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cocog"), trim_blocks=True, keep_trailing_newline=True
     )
@@ -17,6 +28,8 @@ def starter_text(folder: Path, images: Path | None, task: str, adaptive: bool) -
     return environment.get_template("study.yaml").render(
         title=folder.resolve().name,
         images=images and _as_seen_from(folder, images),
+        concepts=[_concept(folder, concept) for concept in concepts],
+        each=each,
         task=task,
         adaptive=adaptive,
     )
@@ -29,6 +42,14 @@ def write_starter(folder: Path, text: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def _concept(folder: Path, concept: str) -> str:
+    """A concept as it was typed here, with its folders of examples as the study sees them."""
+    from cocog_stim.spaces.meanings import example_folders
+
+    examples = [f"{_as_seen_from(folder, one)}/" for one in example_folders(concept, Path())]
+    return " vs ".join(examples) or " ".join(concept.split())
 
 
 def _as_seen_from(folder: Path, images: Path) -> str:

@@ -1,5 +1,8 @@
 """Where models run."""
 
+from copy import deepcopy
+from typing import Any
+
 import torch
 
 from cocog_stim.errors import CocogError, suggest
@@ -16,3 +19,12 @@ def pick_device(name: str = "auto") -> torch.device:
     if wanted not in present:
         raise CocogError(f"This computer has no device {name!r}. {suggest(wanted, present)}")
     return torch.device(wanted)
+
+
+def quickened(model: Any) -> Any:
+    """A 16-bit copy of a model if its device computes faster that way, and else the model."""
+    if next(model.parameters()).device.type == "cuda":
+        quick = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        quick = pick_device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return deepcopy(model).bfloat16() if quick else model

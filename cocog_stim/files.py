@@ -95,6 +95,11 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def digest(*parts: object) -> str:
+    """SHA-256 of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
 def located(study: Path, path: str) -> Path:
     """A path of `study.yaml`, which may have been written on Windows."""
     return study / Path(path.replace("\\", "/")).expanduser()

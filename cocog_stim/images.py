@@ -43,6 +43,21 @@ def load_image(path: Path) -> Image.Image:
         return _as_seen(stored)
 
 
+def load_alpha(path: Path) -> Image.Image | None:
+    """The opacity of a picture, upright. None unless some of it is more clear than opaque."""
+    with _opened(Path(path)) as stored:
+        if not stored.has_transparency_data or stored.mode[0] in "IF":
+            return None
+        alpha = ImageOps.exif_transpose(stored).convert("RGBA").getchannel("A")
+    return alpha if np.asarray(alpha).min() < 128 else None
+
+
+def png_of(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
 def find_images(folder: Path) -> Pool:
     """Every readable picture in and below `folder`. Each other file is named in a warning."""
     folder = Path(folder)

@@ -104,3 +104,8 @@ def _spellings(name: str) -> list[tuple[str, str]]:
         keys.append(("stem", "/".join(parts[start:])))
     keys.insert(2, ("bare", "/".join(parts)))
     return [*keys, ("number", parts[-1].lstrip("0"))] if parts[-1].isdecimal() else keys
+
+
+def slug(text: str) -> str:
+    """Lower-case letters and digits joined by hyphens, which is safe in any file name."""
+    return "-".join(re.findall(r"[^\W_]+", text.casefold()))[:48].strip("-") or "continuum"

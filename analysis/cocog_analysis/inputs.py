@@ -16,7 +16,7 @@ from cocog_stim.errors import CocogError, listing
 from cocog_stim.files import located
 from cocog_stim.images import Pool, find_images
 from cocog_stim.items.sources import earlier_result
-from cocog_stim.spaces.space import NAMES, Space
+from cocog_stim.spaces.space import Space, space_in
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ class Inputs:
     def space(self) -> Space:
         if self.bank:
             return Space.load(self.bank.folder / "space")
-        name = self.materials.space
-        return Space.load(name if name.casefold() in NAMES else located(self.folder, name))
+        return space_in(self.folder, self.materials.space)
 
     @cached_property
     def stimuli(self) -> Stimuli:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cocog._output import AsJson, Folder, show, working
+from cocog._output import AsJson, Folder, needs, show, working
 from cocog_stim.errors import CocogError
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ app = typer.Typer()
 def bank(
     folder: Folder,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only state the images, disk and downloads needed.")
+        bool,
+        typer.Option("--dry-run", help="Only state the images, disk, time and downloads needed."),
     ] = False,
     shards: Annotated[int, typer.Option(help="Processes at work, each on one GPU in turn.")] = 1,
     slurm: Annotated[
@@ -77,11 +78,10 @@ def _estimate(study: "Study", as_json: bool) -> None:
         )
     with working():
         cost = estimate_bank(study.folder, study.config.bank)
-    downloads = [f"{name} ({decimal(size)})" for name, size in cost.downloads.items()]
     lines = [
         f"Images: {cost.images}, or {cost.most_images} if every attempt is needed",
         *([f"Pool: {cost.pool} pictures, embedded once"] if cost.pool else []),
         f"Disk: about {decimal(cost.disk_bytes)}",
-        f"Downloads: {', '.join(downloads) or 'none'}",
+        *needs(cost.seconds, cost.downloads),
     ]
     show("\n".join(lines), asdict(cost), as_json)

@@ -27,13 +27,13 @@ def check_gpu(
     with working():
         from cocog._study import Study
         from cocog_stim.bank.settings import BankSettings
-        from cocog_stim.renderers.sdxl_check import check_study
+        from cocog_stim.renderers.sdxl.check import check_study
 
         place, settings = Path(), BankSettings(space="cocog-42", renderer="sdxl")
         if folder is not None:
             study = Study.open(folder)
             place, settings = study.folder, study.config.bank
-        check, page = check_study(place, settings, seed), place / "gpu-check.html"
+        check, page = check_study(settings.renderer_for(place), seed), place / "gpu-check.html"
         check.save(page)
     lines = [
         f"passed: {one.text}" if one.passed else f"FAILED: {one.text} {one.cure}"

@@ -14,7 +14,7 @@ app.add_typer(space, name="space")
 
 Named = Annotated[
     str,
-    typer.Argument(metavar="SPACE", help="A space's folder, things-small, creatures or cocog-42."),
+    typer.Argument(metavar="SPACE", help="A space's folder, or a name such as things-siglip."),
 ]
 Out = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the space.")]
 Features = Annotated[
@@ -141,7 +141,7 @@ def name_(
     words: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own candidates, one a line.")
     ] = None,
-    model: Annotated[str, typer.Option(help="The CLIP backbone that reads the words.")] = "",
+    model: Annotated[str, typer.Option(help="The backbone that reads the words.")] = "",
 ) -> None:
     """Label the concepts with the words that best describe their top images."""
     with working():
@@ -184,9 +184,11 @@ def show_(
 
 @space.command()
 def rebuild(
-    name: Annotated[str, typer.Argument(help="things-small or creatures.")],
+    name: Annotated[str, typer.Argument(help="things-siglip, things-small or creatures.")],
     out: Out,
-    data: Annotated[Path | None, typer.Option(help="The THINGS folder, for things-small.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The THINGS folder, for the things spaces.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Fit one of the shipped spaces again, from its recipe."""
@@ -199,14 +201,14 @@ def rebuild(
 
             fitted = fit_space(seed)
             save_stages(fitted, out, seed)
-        elif name == "things-small":
-            from cocog_stim.spaces import things
+        elif name in ("things-siglip", "things-small"):
+            from cocog_stim.spaces import things, things_siglip
 
             if data is None:
-                raise CocogError("things-small is fitted on THINGS. Name that folder with --data.")
-            fitted = things.fit_space(data, seed)
+                raise CocogError(f"{name} is fitted on THINGS. Name that folder with --data.")
+            fitted = (things if name == "things-small" else things_siglip).fit_space(data, seed)
         else:
-            hint = suggest(name, ["things-small", "creatures"])
+            hint = suggest(name, ["things-siglip", "things-small", "creatures"])
             raise CocogError(f"There is no recipe for a space {name!r}. {hint}")
         fitted.save(out)
     typer.echo(f"Saved the space in {out}")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cocog_analysis.pipeline import Results
 
 app = typer.Typer()
-_DEMO_OBSERVERS = 8
+_DEMO_OBSERVERS, _DEMO_CONCEPTS = 8, ("colorful", "green")
 
 
 class TaskName(StrEnum):
@@ -22,14 +22,25 @@ class TaskName(StrEnum):
 
 
 @app.command()
-def demo(folder: Folder) -> None:
-    """Run a whole study on drawn creatures, with simulated observers."""
+def demo(
+    folder: Folder,
+    photos: Annotated[
+        bool,
+        typer.Option("--photos", help="Retouch real photos, which downloads 2.6 GB of models."),
+    ] = False,
+) -> None:
+    """Run a whole study on drawn creatures or on photos, with simulated observers."""
     from cocog import Study
     from cocog._starter import starter_text, write_starter
+    from cocog_stim.samples import copy_samples
 
-    text, path = starter_text(folder, None, "2afc", adaptive=False), folder / "study.yaml"
+    images, concepts = (folder / "photos", _DEMO_CONCEPTS) if photos else (None, ())
+    text = starter_text(folder, images, "2afc", adaptive=False, concepts=concepts, each=2)
+    path = folder / "study.yaml"
     if not (path.is_file() and path.read_text(encoding="utf-8", errors="replace") == text):
         write_starter(folder, text)
+    if images:
+        copy_samples(images, folder / "photo-credits.txt")
     with working():
         study = Study.open(folder)
         study.build_bank()
@@ -46,6 +57,12 @@ def init(
     images: Annotated[
         Path | None, typer.Option(help="A folder of photos. Without it, creatures are drawn.")
     ] = None,
+    concept: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD", help="A concept along which to retouch the photos. May repeat."
+        ),
+    ] = None,
     task: Annotated[TaskName, typer.Option(case_sensitive=False)] = TaskName.ODD_ONE_OUT,
     adaptive: Annotated[
         bool, typer.Option("--adaptive", help="Pick each trial from the answers so far.")
@@ -53,10 +70,16 @@ def init(
 ) -> None:
     """Start a study: write a commented study.yaml."""
     from cocog._starter import starter_text, write_starter
+    from cocog_stim.spaces.meanings import meaning_of
 
     if images is not None and not images.is_dir():
         raise CocogError(f"{images}: there is no such folder of images. Check the path.")
-    path = write_starter(folder, starter_text(folder, images, task.value, adaptive))
+    if concept and images is None:
+        raise CocogError("--concept retouches photos. Name their folder with --images.")
+    concepts = list({one.strip().casefold(): one for one in concept or ()}.values())
+    for one in concepts:
+        meaning_of(one, Path())
+    path = write_starter(folder, starter_text(folder, images, task.value, adaptive, concepts))
     typer.echo(f'Wrote {path}. Next: cocog bank "{folder}"')
 
 

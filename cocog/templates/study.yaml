@@ -7,10 +7,19 @@ seed: 1                  # of stimuli, schedules, simulations and fits
 bank:                    # what `cocog bank` makes
 {% if images %}
   images: {{ images | quoted }}
-  space: things-small    # 49 concepts of everyday objects; or a folder from `cocog space fit`
+  space: things-siglip   # 49 concepts of everyday objects; or a folder from `cocog space fit`
 {% else %}
-  space: creatures       # pictures are drawn; for photos, set `images` and `space: things-small`
+  space: creatures       # pictures are drawn; for photos, set `images` and `space: things-siglip`
 {% endif %}
+{% if concepts %}
+  renderer: retouch      # each continuum is one photo, changed in one concept
+  continua:              # `count` photos each: those on which the concept can move furthest
+{% for concept in concepts %}
+    - {concept: {{ concept | quoted }}, count: {{ each }}}
+{% endfor %}
+    # - {concept: rough vs smooth, edit: cup.jpg}   # a photo of your choice
+    # - {concept: red, count: 2, sham: true}        # with control edits that move no concept
+{% else %}
   continua: 6            # picked automatically. To choose your own, list them instead:
   # continua:
 {% if images %}
@@ -20,6 +29,7 @@ bank:                    # what `cocog bank` makes
 {% else %}
   #   - concept: spiky                         # one concept rises
   #   - {concept: striped, against: spotted}   # one rises while another falls
+{% endif %}
 {% endif %}
   levels: 7              # pictures along each continuum
 

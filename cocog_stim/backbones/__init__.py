@@ -1,16 +1,20 @@
 """Backbones turn pictures into embeddings `h`. Importing this package loads no model library."""
 
-from cocog_stim.backbones.cache import embed_files
+from cocog_stim.backbones.cache import embed_files, embed_texts
 from cocog_stim.backbones.catalogue import (
     CLIP_B,
     CLIP_H,
     DINO,
     DINO_112,
     DINO_OBJECT,
+    SAM,
+    SIGLIP,
+    SIGLIP_2,
     Backbone,
     check_backbone,
-    is_clip,
     load_backbone,
+    missing_models,
+    reads_words,
     weights_of,
 )
 
@@ -20,10 +24,15 @@ __all__ = [
     "DINO",
     "DINO_112",
     "DINO_OBJECT",
+    "SAM",
+    "SIGLIP",
+    "SIGLIP_2",
     "Backbone",
     "check_backbone",
     "embed_files",
-    "is_clip",
+    "embed_texts",
     "load_backbone",
+    "missing_models",
+    "reads_words",
     "weights_of",
 ]

@@ -1,4 +1,4 @@
-"""Embeddings of files, kept by content: a picture is embedded once, whatever it is called.
+"""Embeddings kept by content: a picture is embedded once, whatever it is called.
 
 Each embedding is a file of its own, written atomically, so processes can share the cache.
 """
@@ -25,10 +25,9 @@ _BATCH, _BATCH_PIXELS = 16, 50_000_000
 
 def embed_files(backbone_name: str, paths: Sequence[Path]) -> np.ndarray:
     """The embedding of each picture: (files, features). No model loads if all are cached."""
-    key = hashlib.sha256(cache_key(backbone_name).encode()).hexdigest()[:16]
+    folder = _folder(backbone_name)
     if len(paths) == 0:
         raise CocogError("There are no images to embed.")
-    folder = cache_folder() / f"embeddings-{VERSION}" / key
     entries = [_entry(folder, Path(path)) for path in paths]
     files = dict(zip(entries, paths, strict=True))
     known = {entry: row for entry in files if (row := _read(entry)) is not None}
@@ -43,10 +42,34 @@ def embed_files(backbone_name: str, paths: Sequence[Path]) -> np.ndarray:
             if len(batch) == _BATCH or pixels > _BATCH_PIXELS or entry == missing[-1]:
                 for done, row in zip(batch, backbone.embed(list(batch.values())), strict=True):
                     known[done] = row
-                    with suppress(OSError):  # a full or read-only cache costs only time
-                        write_bytes(done, save({"embedding": row}))
+                    _write(done, row)
                 batch, pixels = {}, 0
     return np.stack([known[entry] for entry in entries])
+
+
+def embed_texts(backbone_name: str, texts: Sequence[str]) -> np.ndarray:
+    """The embedding of each phrase, by a backbone that `reads_words`: (texts, features)."""
+    folder = _folder(backbone_name) / "texts"
+    entries = {
+        t: folder / f"{hashlib.sha256(t.encode()).hexdigest()[:40]}.safetensors" for t in texts
+    }
+    known = {text: row for text in entries if (row := _read(entries[text])) is not None}
+    if missing := [text for text in entries if text not in known]:
+        rows = load_backbone(backbone_name).embed_texts(missing)  # type: ignore[attr-defined]
+        for text, row in zip(missing, rows, strict=True):
+            known[text] = row
+            _write(entries[text], row)
+    return np.stack([known[text] for text in texts])
+
+
+def _folder(backbone_name: str) -> Path:
+    key = hashlib.sha256(cache_key(backbone_name).encode()).hexdigest()[:16]
+    return cache_folder() / f"embeddings-{VERSION}" / key
+
+
+def _write(entry: Path, row: np.ndarray) -> None:
+    with suppress(OSError):  # a full or read-only cache costs only time
+        write_bytes(entry, save({"embedding": row}))
 
 
 def _entry(folder: Path, picture: Path) -> Path:

@@ -1,6 +1,7 @@
 """CLIP models through open_clip (Ilharco et al., 2021)."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import open_clip
 import torch
 from PIL import Image
 
-from cocog_stim.devices import pick_device
+from cocog_stim.devices import pick_device, quickened
 from cocog_stim.errors import CocogError
 
 _BATCH, _LONGEST = 16, 8
@@ -39,6 +40,17 @@ class Clip:
             return torch.stack([self._prepare(_trimmed(image)) for image in batch])
 
         return self._encode(self._model.encode_image, pixels, images)
+
+    def trace(self, pixels: torch.Tensor) -> torch.Tensor:
+        for step in self._prepare.transforms:  # those that turn a picture into a tensor are done
+            if isinstance(step, torch.nn.Module):
+                pixels = step(pixels)
+        inputs = pixels.to(self._device, next(self._quick.parameters()).dtype)
+        return self._quick(inputs).float()
+
+    @cached_property
+    def _quick(self) -> Any:
+        return quickened(self._model.visual)
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """Embeddings of phrases, in the space of the pictures': (texts, features)."""

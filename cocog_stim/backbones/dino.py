@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn import functional
 
 from cocog_stim.backbones.catalogue import DINO, model_folder
-from cocog_stim.devices import pick_device
-from cocog_stim.errors import CocogError
+from cocog_stim.backbones.hub import pretrained
 
 _PATCH = 14
 _CENTRE = 0.8
@@ -37,7 +37,7 @@ class Dino:
     def embed(self, images: Sequence[Image.Image]) -> np.ndarray:
         by_shape = defaultdict(list)
         for row, image in enumerate(images):
-            by_shape[self._shape(image)].append(row)
+            by_shape[self._shape(*image.size)].append(row)
         features: dict[int, np.ndarray] = {}
         for shape, rows in by_shape.items():
             for start in range(0, len(rows), self._batch):
@@ -49,13 +49,22 @@ class Dino:
                 features.update(zip(batch, pooled.cpu().numpy(), strict=True))
         return np.array([features[row] for row in range(len(images))], np.float32)
 
+    def trace(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self._pooled(self._inputs(pixels))
+
+    def _inputs(self, pixels: torch.Tensor) -> torch.Tensor:
+        shape = self._shape(pixels.shape[3], pixels.shape[2])[::-1]
+        scaled = functional.interpolate(pixels, shape, mode="bicubic", antialias=True)
+        mean, spread = (scaled.new_tensor(one)[:, None, None] for one in (_MEAN, _SPREAD))
+        return ((scaled - mean) / spread).to(self._model.device)
+
     def _pooled(self, inputs: torch.Tensor) -> torch.Tensor:
         tokens = self._model(inputs).last_hidden_state
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
-    def _shape(self, image: Image.Image) -> tuple[int, int]:
+    def _shape(self, width: int, height: int) -> tuple[int, int]:
         side = self._size / _PATCH
-        stretch = min(side, max(1 / side, (image.width / image.height) ** 0.5))
+        stretch = min(side, max(1 / side, (width / height) ** 0.5))
         return _PATCH * round(side * stretch), _PATCH * round(side / stretch)
 
 
@@ -68,33 +77,23 @@ class DinoObject(Dino):
 
     _batch, _attention = 2, "eager"  # every layer's attention is kept, about 70 MB a picture
 
+    def patches(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Tokens (pictures, patches, features), and the attention that each of them draws."""
+        outputs = self._model(inputs.to(self._model.device), output_attentions=True)
+        return outputs.last_hidden_state[:, 1:], outputs.attentions[-1][:, :, 0, 1:].mean(1)
+
     def _pooled(self, inputs: torch.Tensor) -> torch.Tensor:
-        outputs = self._model(inputs, output_attentions=True)
+        tokens, attention = self.patches(inputs)
         down, across = (torch.linspace(-1, 1, side // _PATCH) ** 2 for side in inputs.shape[2:])
         near = torch.exp(-(down[:, None] + across) / _CENTRE).flatten().to(inputs.device)
-        weights = outputs.attentions[-1][:, :, 0, 1:].mean(1) * near
-        weights /= weights.sum(1, keepdim=True)
-        return torch.einsum("bp,bpf->bf", weights, outputs.last_hidden_state[:, 1:])
+        weights = attention * near
+        weights = weights / weights.sum(1, keepdim=True)
+        return torch.einsum("bp,bpf->bf", weights, tokens)
 
 
 @cache
 def _model(attention: str) -> Any:
     folder = model_folder(DINO)
-    from safetensors import SafetensorError
     from transformers import Dinov2Model
-    from transformers.utils import logging
 
-    bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
-        model = Dinov2Model.from_pretrained(
-            folder, dtype=torch.float32, attn_implementation=attention
-        )
-    except (OSError, SafetensorError):
-        raise CocogError(
-            f"The model in {folder.parents[1]} is damaged. Delete that folder to download it again."
-        ) from None
-    finally:
-        if bars:
-            logging.enable_progress_bar()
-    return model.eval().requires_grad_(False).to(pick_device())
+    return pretrained(Dinov2Model, folder, attn_implementation=attention)

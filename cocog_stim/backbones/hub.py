@@ -1,6 +1,7 @@
 """Model files from the Hugging Face hub. The network is used only for what is not yet here."""
 
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub import try_to_load_from_cache as cached
@@ -30,3 +31,27 @@ def hub_file(repository: str, file: str, revision: str = "main") -> Path:
             f"models--{repository.replace('/', '--')} from another computer into "
             f"{constants.HF_HUB_CACHE}."
         ) from None
+
+
+def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
+    """A frozen model of transformers' class `kind`, in 32 bits on the best device."""
+    import torch
+    from safetensors import SafetensorError
+    from transformers.utils import logging
+
+    from cocog_stim.devices import pick_device
+
+    bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()  # it would list the weights of the parts that are not loaded
+    try:
+        model = kind.from_pretrained(folder, dtype=torch.float32, **options)
+    except (OSError, SafetensorError):
+        raise CocogError(
+            f"The model in {folder.parents[1]} is damaged. Delete that folder to download it again."
+        ) from None
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+    return model.eval().requires_grad_(False).to(pick_device())

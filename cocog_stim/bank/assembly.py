@@ -1,7 +1,7 @@
 """Turn the records of made pictures into the rows of a bank."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from cocog_stim.bank.groups import MOVING, Group, Query, shortfall, too_few
 from cocog_stim.bank.records import Record
 from cocog_stim.bank.rejecting import TWIN
 from cocog_stim.choice import Task, option_count, probabilities
-from cocog_stim.renderers import Request
+from cocog_stim.continua.groups import MOVING, Group, Query, Verdict, shortfall, too_few
+from cocog_stim.continua.requests import Request
+from cocog_stim.renderers.base import Renderer
 from cocog_stim.trials import TRIPLET_COLUMNS
 
 Row = dict[str, Any]
@@ -26,7 +27,7 @@ class Assembly:
     """Stimuli with their arrays, trials, and what the manifest says of each continuum."""
 
     task: Task
-    labels: Sequence[str]
+    renderer: Renderer
     stimuli: list[Row] = field(default_factory=list)
     trials: list[Row] = field(default_factory=list)
     arrays: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
@@ -34,12 +35,23 @@ class Assembly:
     dropped: dict[str, str] = field(default_factory=dict)
     rejections: list[Row] = field(default_factory=list)
 
+    @property
+    def labels(self) -> list[str]:
+        return self.renderer.space.labels
+
     def add(self, group: Group, records: Mapping[str, Record]) -> None:
         """Add a group, or drop it if too few of a continuum's pictures came out right."""
         if group.line is None:
             self._add_fillers(group, records)
             return
-        if reason := self._shortfall(group, records):
+        files = {
+            query.level: self.renderer.bank / records[query.request.name].columns["file"]
+            for query in _accepted(group, records)
+        }
+        verdict = Verdict(self._shortfall(group, records))
+        if not verdict.refusal:
+            verdict = self.renderer.verdict(group, files)
+        if reason := verdict.refusal:
             self._add_rejections(records)
             self.dropped[group.name] = reason
             return
@@ -56,6 +68,8 @@ class Assembly:
             "controls": group.controls,
             "wanted": len(group.levels),
             "made": made,
+            **({"route": first.route} if first.route else {}),
+            **verdict.figures,
         }
 
     def add_queries(self, group: Group, records: Mapping[str, Record]) -> int:
@@ -91,7 +105,9 @@ class Assembly:
         if group.design not in MOVING:
             return too_few(len(made), wanted) if len(made) < wanted / 2 else ""
         chances = np.array([_measured(group, query, records)["predicted"] for query in made])
-        return shortfall(np.array([query.level for query in made]), chances, np.array(group.levels))
+        routed = any(query.request.route for query in made)
+        levels = np.array([query.level for query in made])
+        return shortfall(levels, None if routed else chances, np.array(group.levels))
 
     def _about(self, group: Group) -> Row:
         assert group.line is not None

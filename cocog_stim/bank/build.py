@@ -1,7 +1,8 @@
 """Build a study's bank from its settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ from filelock import FileLock, Timeout
 from cocog_stim.backbones import weights_of
 from cocog_stim.bank import second
 from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
+from cocog_stim.bank.extremes import write_extremes
 from cocog_stim.bank.making import batches, make_batch
-from cocog_stim.bank.materials import Materials, sdxl_plan
-from cocog_stim.bank.plan import Plan, plan_bank
+from cocog_stim.bank.plan import Plan, check_settings, plan_bank
 from cocog_stim.bank.recipe import changes, recipe_of, versions
 from cocog_stim.bank.records import discard, image_file, keep_only, read_records
 from cocog_stim.bank.review import concerns, judged
@@ -22,9 +23,12 @@ from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.shards import Slurm, check_shards, dismiss_shards, make_in_shards
 from cocog_stim.bank.store import Bank
 from cocog_stim.choice import Task
+from cocog_stim.continua.picking import Job
 from cocog_stim.errors import CocogError, listing, suggest
 from cocog_stim.files import located
 from cocog_stim.progress import log, track
+from cocog_stim.renderers.base import Renderer
+from cocog_stim.spaces.meanings import example_folders
 from cocog_stim.spaces.space import NAMES, Space
 from cocog_stim.tables import write_table
 
@@ -50,31 +54,39 @@ def build_bank(
     check_shards(shards, slurm)
     folder, recipe = study_folder / "bank", recipe_of(settings, task, seed)
     old, logs = _built(folder, in_use), _logs(study_folder)
-    if lack := _lack(study_folder, settings, needs_gpu=slurm is None):
+    renderer = settings.renderer_for(study_folder)
+    if lack := _lack(renderer, on_cluster=slurm is not None):
         if old is None or not _stands(old, changes(old.manifest, recipe, {}), in_use):
             raise lack
         log.info("The bank is whole and fits study.yaml. This computer could not make it anew.")
         return old
-    materials = Materials.gather(study_folder, settings)
-    if old and _stands(old, changes(old.manifest, recipe, materials.hashes), in_use):
+    check_settings(renderer)
+    if old and _stands(old, changes(old.manifest, recipe, renderer.hashes), in_use):
         if not (folder / "report.html").is_file():
             report(old)
         log.info("The bank is up to date.")
         return old
-    plan = plan_bank(settings, materials.space, materials.photos(), seed)
+    while (plan := plan_bank(renderer, seed)).jobs:
+        with building(folder):
+            _do(renderer, plan.jobs, shards, slurm)
     if not any(group.line for group in plan.groups):
         raise _nothing_left(plan.dropped)
     judge, fits = (
-        second.fit_second(materials, plan.groups) if settings.second_backbone else (None, {})
+        second.fit_second(renderer, plan.groups) if settings.second_backbone else (None, {})
     )
-    details = {"recipe": recipe, **_provenance(materials), "second_r_squared": fits}
+    details = {
+        "recipe": recipe,
+        **_provenance(renderer),
+        "second_r_squared": fits,
+        "refused": plan.refused,
+    }
     with building(folder):
         if _logs(study_folder) != logs:
             raise CocogError(f"A session has just begun with the bank in {folder}, so it stays.")
         for name in ("manifest.json", "report.html"):
             (folder / name).unlink(missing_ok=True)
-        _make(materials, plan, shards, slurm)
-        bank = _store(materials, plan, judge, details)
+        _make(renderer, plan, shards, slurm)
+        bank = _store(renderer, plan, judge, details)
         if old:
             discard(folder, set(old.stimuli["file"]) - set(bank.stimuli["file"]) - _kept(plan))
         report(bank)
@@ -124,8 +136,9 @@ def _built(folder: Path, in_use: bool) -> Bank | None:
         return None
 
 
-def _lack(study: Path, settings: BankSettings, needs_gpu: bool) -> CocogError | None:
+def _lack(renderer: Renderer, on_cluster: bool) -> CocogError | None:
     """What stops this computer from making the bank, as after a move from server to lab."""
+    study, settings = renderer.study, renderer.settings
     for key in ("images", "prior", "space"):
         path = getattr(settings, key)
         if path and not located(study, path).exists():
@@ -140,8 +153,9 @@ def _lack(study: Path, settings: BankSettings, needs_gpu: bool) -> CocogError | 
                     f"folder. {suggest(path, NAMES)}"
                 )
     try:
-        if (plan := sdxl_plan(study, settings)) and needs_gpu:
-            plan.check_device()
+        renderer.check_computer(on_cluster)
+        for concept in settings.concepts:
+            example_folders(concept, study)
     except CocogError as error:
         return error
     return None
@@ -165,41 +179,54 @@ def _stands(bank: Bank, changed: list[str], in_use: bool) -> bool:
 
 
 def _nothing_left(dropped: Mapping[str, str]) -> CocogError:
-    reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:3])
+    reasons = "; ".join(
+        f"{name}: {reason.rstrip('.')}" for name, reason in list(dropped.items())[:3]
+    )
     return CocogError(
         f"study.yaml, bank: no continuum could be made ({reasons}). Use more varied `images`, "
         "other concepts or references, fewer `levels`, or a higher `tolerance`."
     )
 
 
-def _provenance(materials: Materials) -> dict[str, Any]:
+def _provenance(renderer: Renderer) -> dict[str, Any]:
     """What a methods section needs beside the recipe. Shards inherit what is worked out here."""
-    names = filter(None, [materials.space.backbone, materials.settings.second_backbone])
+    names = filter(
+        None, [renderer.space.backbone, renderer.settings.second_backbone, *renderer.models]
+    )
     weights = {name: weights_of(name) for name in names}
-    prior, pool = materials.prior, materials.pool
+    pool = renderer.pool
     return {
-        "hashes": materials.hashes,
-        "backbone": materials.space.backbone,
+        "hashes": renderer.hashes,
+        "backbone": renderer.space.backbone,
         "weights": {name: f"{one.repository}@{one.revision}" for name, one in weights.items()},
-        "prior": prior and {"kind": prior.kind, "hash": prior.hash},
-        "sdxl": materials.sdxl and materials.sdxl.recipe(),
-        "tone": materials.tone,
+        "prior": None,
+        "sdxl": None,
+        **renderer.provenance(),
+        "added": {
+            label: "examples" if one.files else "words" for label, one in renderer.meanings.items()
+        },
+        "tone": renderer.tone,
         "pool": len(pool.names) if pool else 0,
         "skipped": list(pool.skipped) if pool else [],
         "versions": versions(),
     }
 
 
-def _make(materials: Materials, plan: Plan, shards: int, slurm: Slurm | None) -> None:
-    dismiss_shards(materials.bank)
-    work = list(batches(plan.groups))
+def _make(renderer: Renderer, plan: Plan, shards: int, slurm: Slurm | None) -> None:
     doing = f"Making {sum(len(group.requests) for group in plan.groups)} pictures"
+    work = batches(plan.groups, renderer.batch)
+    _do(renderer, [Job(doing, partial(make_batch, renderer, one)) for one in work], shards, slurm)
+    keep_only(renderer.bank, {group.name for group in plan.groups})
+
+
+def _do(renderer: Renderer, jobs: Sequence[Job], shards: int, slurm: Slurm | None) -> None:
+    dismiss_shards(renderer.bank)
+    doing = listing(dict.fromkeys(job.doing for job in jobs), 3)
     if shards == 1 and slurm is None:
-        for batch in track(work, doing):
-            make_batch(materials, batch)
+        for job in track(jobs, doing):
+            job.run()
     else:
-        list(track(make_in_shards(materials, work, shards, slurm), f"{doing} in shards", len(work)))
-    keep_only(materials.bank, {group.name for group in plan.groups})
+        list(track(make_in_shards(renderer, jobs, shards, slurm), f"{doing} in shards", len(jobs)))
 
 
 def _kept(plan: Plan) -> set[str]:
@@ -207,9 +234,9 @@ def _kept(plan: Plan) -> set[str]:
     return {image_file(request.name) for group in plan.groups for request in group.requests}
 
 
-def _store(materials: Materials, plan: Plan, judge: Space | None, details: dict[str, Any]) -> Bank:
-    folder = materials.bank
-    parts = Assembly(details["recipe"]["task"], materials.space.labels, dropped=dict(plan.dropped))
+def _store(renderer: Renderer, plan: Plan, judge: Space | None, details: dict[str, Any]) -> Bank:
+    folder = renderer.bank
+    parts = Assembly(details["recipe"]["task"], renderer, dropped=dict(plan.dropped))
     for name, source in plan.rejected:
         reason = "listed under reject in study.yaml"
         parts.rejections.append({"stimulus": name, "source": source, "reason": reason})
@@ -224,16 +251,19 @@ def _store(materials: Materials, plan: Plan, judge: Space | None, details: dict[
     write_table(rejections, folder / "rejections.csv")
     if not parts.continua:
         raise _nothing_left(parts.dropped)
-    materials.space.save(folder / "space")
+    renderer.space.save(folder / "space")
+    write_extremes(renderer)
     if judge:
         judge.save(folder / second.FOLDER)
     stimuli, trials = parts.tables()
+    arrays = {kind: np.array(rows, np.float32) for kind, rows in parts.arrays.items()}
+    continua = judged(parts.continua, stimuli, arrays["concepts"], parts.labels)
     return Bank.write(
         folder,
         task=parts.task,
         labels=parts.labels,
         stimuli=stimuli,
         trials=trials,
-        arrays={kind: np.array(rows, np.float32) for kind, rows in parts.arrays.items()},
-        details={**details, "continua": judged(parts.continua, stimuli), "dropped": parts.dropped},
+        arrays=arrays,
+        details={**details, "continua": continua, "dropped": parts.dropped},
     )

@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from cocog_stim.bank.groups import Group, Query
 from cocog_stim.bank.settings import Continuum
-from cocog_stim.renderers import Request, Sham
+from cocog_stim.continua.groups import Group, Query
+from cocog_stim.continua.requests import Request, Sham
 from cocog_stim.seeds import derive_seed
 
 

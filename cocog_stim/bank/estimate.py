@@ -3,41 +3,42 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cocog_stim.backbones import CLIP_H, weights_of
-from cocog_stim.bank.materials import load_space, pool_of, sdxl_plan
+from cocog_stim.backbones import CLIP_H, missing_models
+from cocog_stim.bank.plan import check_settings
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.renderers.retrieve import MAX_SIDE
 
-_PHOTO_BYTES = int(0.6 * 3 * MAX_SIDE**2)
-_CREATURE_BYTES = 22_000
 _ROW_BYTES = 12_000
 """A stimulus's embedding, its rows in the tables, and its share of the report."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`most_images` counts every attempt. `downloads` has the bytes of each missing model."""
+    """`most_images` counts every attempt. `downloads` has the bytes of each missing model.
+
+    `seconds` leaves the downloads out, and is None if the renderer cannot foresee its time.
+    """
 
     images: int
     most_images: int
     pool: int
     disk_bytes: int
     downloads: dict[str, int]
+    seconds: float | None
 
 
 def estimate_bank(study_folder: Path, settings: BankSettings) -> Estimate:
-    sdxl, pool = sdxl_plan(study_folder, settings), pool_of(study_folder, settings)
-    published = settings.space.casefold() == "cocog-42"  # to load it would be to download it
-    backbone = CLIP_H if published else load_space(study_folder, settings).backbone
-    models = [weights_of(name) for name in (backbone, settings.second_backbone) if name]
-    downloads = {model.repository: model.bytes for model in models if not model.cached}
-    given = _CREATURE_BYTES if settings.renderer_name == "creatures" else _PHOTO_BYTES
-    made = sdxl.bytes_per_image if sdxl else given
+    renderer, backbone = settings.renderer_for(study_folder), CLIP_H
+    if settings.space.casefold() != "cocog-42":  # to load it would be to download it
+        check_settings(renderer)
+        backbone = renderer.named_space.backbone
+    names = filter(None, [backbone, settings.second_backbone, *renderer.models])
+    pool, made, given = renderer.pool, renderer.query_bytes, renderer.given_bytes
     pictures, queries = settings.pictures, settings.queries
     return Estimate(
         images=pictures,
         most_images=pictures + queries * (settings.attempts - 1),
         pool=len(pool.names) if pool else 0,
         disk_bytes=queries * made + (pictures - queries) * given + pictures * _ROW_BYTES,
-        downloads=downloads | (sdxl.downloads() if sdxl else {}),
+        downloads=missing_models(names) | renderer.downloads(),
+        seconds=renderer.seconds(),
     )

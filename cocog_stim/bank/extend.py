@@ -9,19 +9,19 @@ import pandas as pd
 from cocog_stim.bank import designs, second
 from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.build import building, report
-from cocog_stim.bank.groups import MOVING, Group
-from cocog_stim.bank.lines import Line
 from cocog_stim.bank.making import Order, fill
-from cocog_stim.bank.materials import Materials, sdxl_plan
-from cocog_stim.bank.picking import Pick, Picker
+from cocog_stim.bank.plan import check_settings
 from cocog_stim.bank.recipe import changes, recipe_of
 from cocog_stim.bank.records import Record
 from cocog_stim.bank.review import judged
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
+from cocog_stim.continua.groups import MOVING, Group
+from cocog_stim.continua.lines import Line
+from cocog_stim.continua.requests import Request
 from cocog_stim.errors import CocogError, listing, suggest
 from cocog_stim.progress import log, track
-from cocog_stim.renderers import Request
+from cocog_stim.renderers.base import Renderer
 from cocog_stim.spaces.space import Space
 from cocog_stim.tables import read_table, write_table
 
@@ -41,14 +41,14 @@ def extend_bank(
         wanted = {name: new for name in levels if (new := _new_levels(old, name, levels[name]))}
         if not wanted:
             return old
-        materials = _materials(study_folder, settings, old)
-        parts = Assembly(old.task, old.labels)
+        renderer = _renderer(study_folder, settings, old)
+        parts = Assembly(old.task, renderer)
         parts.continua = {name: dict(about) for name, about in old.manifest["continua"].items()}
-        supply = _Supply(materials, old) if settings.renderer_name == "retrieve" else None
+        barred = {*old.stimuli["source"], *_rejections(old)["source"]}
         judge = Space.load(folder / second.FOLDER) if settings.second_backbone else None
         for name in track(wanted, f"Adding {sum(map(len, wanted.values()))} levels"):
-            group = _group(old, name, wanted[name], supply)
-            records = _made(materials, old, group)
+            group = _group(renderer, old, name, wanted[name], barred)
+            records = _made(renderer, old, group)
             if judge:
                 second.add_second_opinion(judge, folder, records)
             made = parts.add_queries(group, records)
@@ -75,64 +75,52 @@ def _new_levels(bank: Bank, name: str, levels: Sequence[float]) -> tuple[float, 
     return tuple(sorted(rounded - set(bank.stimuli["level"][bank.stimuli["continuum"] == name])))
 
 
-def _materials(study: Path, settings: BankSettings, bank: Bank) -> Materials:
-    if plan := sdxl_plan(study, settings):
-        plan.check_device()
-    materials = Materials.gather(study, settings)
+def _renderer(study: Path, settings: BankSettings, bank: Bank) -> Renderer:
+    renderer = settings.renderer_for(study)
+    renderer.check_computer(on_cluster=False)
+    check_settings(renderer)
     recipe = recipe_of(settings, bank.task, bank.manifest["recipe"]["seed"])
-    if changed := changes(bank.manifest, recipe, materials.hashes):
+    if changed := changes(bank.manifest, recipe, renderer.hashes):
         raise CocogError(
             f"New levels must be made as the old ones were, and there is a change in "
             f"{listing(changed)}. Undo it."
         )
-    return materials
+    return renderer
 
 
-class _Supply:
-    """The photos of the pool that the bank does not show yet, and that nobody rejected."""
-
-    def __init__(self, materials: Materials, bank: Bank) -> None:
-        photos, settings = materials.photos(), materials.settings
-        assert photos is not None
-        self._names = photos.names
-        self._picker = Picker(photos, settings.tolerance)
-        barred = {*bank.stimuli["source"], *_rejections(bank)["source"]}
-        self._free = np.array([name not in barred for name in photos.names])
-
-    def shortlists(
-        self, line: Line, references: Sequence[str], levels: Sequence[float]
-    ) -> list[tuple[str, ...]]:
-        pick = Pick(line, references=tuple(self._names.index(name) for name in references))
-        lists = []
-        for row in self._picker.costs(pick, np.array(levels)):
-            fitting = np.flatnonzero(np.isfinite(row) & self._free)
-            best = fitting[np.argsort(row[fitting], kind="stable")[:1]]
-            self._free[best] = False
-            lists.append(tuple(self._names[photo] for photo in best))
-        return lists
-
-
-def _group(bank: Bank, name: str, levels: tuple[float, ...], supply: _Supply | None) -> Group:
+def _group(
+    renderer: Renderer, bank: Bank, name: str, levels: tuple[float, ...], barred: set[str]
+) -> Group:
+    """`barred` holds the photos that the bank shows already, or that somebody rejected."""
     about, own = bank.manifest["continua"][name], (bank.stimuli["continuum"] == name).to_numpy()
     rows, targets = bank.stimuli[own], bank.arrays["targets"][own].astype(float)
     keys = [bank.labels.index(label) for label in about["keys"]]
-    line = Line.through(targets[2], targets[0], targets[1], keys)
+    step, centre = np.polyfit(rows["level"].iloc[2:], targets[2:], 1)
+    step[~np.isin(range(len(step)), keys)] = 0
+    line = Line(targets[0], targets[1], centre, step, tuple(keys))
     references = [Request(rows.index[n], targets[n]) for n in (0, 1)]
     seed = designs.continuum_seed(bank.manifest["recipe"]["seed"], name)
     return designs.along(
         Group(name, about["design"], references, line, levels=levels),
-        Request("", line.centre, seed, prompt=about["prompt"], edit=about["edit"]),
-        shortlists=supply.shortlists(line, list(rows["source"][:2]), levels) if supply else None,
+        Request(
+            "",
+            line.centre,
+            seed,
+            prompt=about["prompt"],
+            edit=about["edit"],
+            route=about.get("route", ""),
+        ),
+        shortlists=renderer.shortlists(line, list(rows["source"][:2]), levels, barred),
         start=about["wanted"] + 1,
     )
 
 
-def _made(materials: Materials, bank: Bank, group: Group) -> dict[str, Record]:
+def _made(renderer: Renderer, bank: Bank, group: Group) -> dict[str, Record]:
     records = {request.name: Record("") for request in group.requests}
     for reference in group.given:
         row = bank.stimuli.index.get_loc(reference.name)
         records[reference.name].arrays = {kind: rows[row] for kind, rows in bank.arrays.items()}
-    fill(materials, [Order(group, records, query.request, query) for query in group.queries])
+    fill(renderer, [Order(group, records, query.request, query) for query in group.queries])
     return records
 
 
@@ -148,13 +136,15 @@ def _store(old: Bank, parts: Assembly) -> Bank:
     rejections = [*_rejections(old).to_dict("records"), *parts.rejections]
     table = pd.DataFrame(rejections, columns=REJECTION_COLUMNS, dtype=object)
     write_table(table, old.folder / "rejections.csv")
+    arrays = {kind: np.vstack([rows, *parts.arrays[kind]]) for kind, rows in old.arrays.items()}
+    continua = judged(parts.continua, stimuli, arrays["concepts"], old.labels)
     return Bank.write(
         old.folder,
         task=old.task,
         labels=old.labels,
         stimuli=stimuli,
         trials=trials,
-        arrays={kind: np.vstack([rows, *parts.arrays[kind]]) for kind, rows in old.arrays.items()},
-        details={**old.manifest, "continua": judged(parts.continua, stimuli)},
+        arrays=arrays,
+        details={**old.manifest, "continua": continua},
         extends=[*old.manifest["extends"], old.hash],
     )

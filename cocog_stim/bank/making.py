@@ -10,11 +10,8 @@ import numpy as np
 from PIL import Image
 from scipy.special import expit, logit
 
+from cocog_stim import lowlevel
 from cocog_stim.backbones import load_backbone
-from cocog_stim.bank import lowlevel
-from cocog_stim.bank.groups import Group, Query
-from cocog_stim.bank.lines import PROBABILITY_SHARE
-from cocog_stim.bank.materials import Materials
 from cocog_stim.bank.records import (
     REJECTED,
     Record,
@@ -23,12 +20,14 @@ from cocog_stim.bank.records import (
     read_records,
     write_records,
 )
+from cocog_stim.continua.groups import Group, Query
+from cocog_stim.continua.lines import PROBABILITY_SHARE
+from cocog_stim.continua.requests import Picture, Request
 from cocog_stim.files import write_bytes
-from cocog_stim.renderers import Picture, Request
+from cocog_stim.images import png_of
+from cocog_stim.renderers.base import Renderer
 from cocog_stim.seeds import derive_seed
 
-BATCH = 32
-"""About so many pictures are in memory at once. Batches depend on the plan alone."""
 TRIES_A_SEED = 3
 """A miss is first met by aiming past the target, which keeps the continuum's seed and look."""
 _GAIN = 0.6
@@ -58,98 +57,102 @@ class Order:
         return second - first
 
 
-def batches(groups: Sequence[Group]) -> Iterator[list[Group]]:
+def batches(groups: Sequence[Group], least: int) -> Iterator[list[Group]]:
+    """Whole groups with at least so many pictures. Batches depend on the plan alone."""
     batch, size = [], 0
     for group in groups:
         batch.append(group)
         size += len(group.queries or group.given)
-        if size >= BATCH or group is groups[-1]:
+        if size >= least or group is groups[-1]:
             yield batch
             batch, size = [], 0
 
 
-def make_batch(materials: Materials, groups: Sequence[Group]) -> None:
+def make_batch(renderer: Renderer, groups: Sequence[Group]) -> None:
     """Make the pictures of `groups` that are not yet there, and store their records."""
     orders, changed = [], []
     for group in groups:
-        old, records = read_records(materials.bank, group.name), {}
+        old, records = read_records(renderer.bank, group.name), {}
         queries = {query.request: query for query in group.queries}
         for request in group.requests:
-            key = _key(materials, group, request, queries.get(request))
+            key = _key(renderer, group, request, queries.get(request))
             kept = old.get(request.name)
-            if kept and kept.key == key and _stands(materials, request, kept):
+            if kept and kept.key == key and _stands(renderer, request, kept):
                 records[request.name] = kept
             else:
                 records[request.name] = Record(key)
                 orders.append(Order(group, records, request, queries.get(request)))
         if old.keys() != records.keys() or any(old[name] is not records[name] for name in old):
             changed.append((group.name, old, records))
-    fill(materials, orders)
+    fill(renderer, orders)
     for name, old, records in changed:
-        write_records(materials.bank, name, records)
-        discard(materials.bank, _files(old) - _files(records))
+        write_records(renderer.bank, name, records)
+        discard(renderer.bank, _files(old) - _files(records))
 
 
-def fill(materials: Materials, orders: Sequence[Order]) -> None:
+def fill(renderer: Renderer, orders: Sequence[Order]) -> None:
     """Complete the record of each order. A group's references must precede its queries."""
     while orders:
-        parts = (orders[start : start + 2 * BATCH] for start in range(0, len(orders), 2 * BATCH))
-        orders = [order for part in parts for order in _attempt(materials, part)]
+        size = 2 * renderer.batch
+        parts = (orders[start : start + size] for start in range(0, len(orders), size))
+        orders = [order for part in parts for order in _attempt(renderer, part)]
 
 
 def _files(records: Mapping[str, Record]) -> set[str]:
     return {file for record in records.values() for file in record.files}
 
 
-def _key(materials: Materials, group: Group, request: Request, query: Query | None) -> str:
-    parts = [materials.key, request.target, request.seed, request.photos]
+def _key(renderer: Renderer, group: Group, request: Request, query: Query | None) -> str:
+    parts = [renderer.key, request.target, request.seed, request.photos]
     if query and group.line:
         parts += [request.prompt, request.edit, request.sham, group.line.keys, group.line.step]
-        parts += [query.level, query.probability]
+        parts += [query.level, query.probability, *filter(None, [request.route])]
     if query and query.probability:
-        parts += [_key(materials, group, reference, None) for reference in group.given]
+        parts += [_key(renderer, group, reference, None) for reference in group.given]
     return hashlib.sha256(json.dumps(parts, default=np.ndarray.tolist).encode()).hexdigest()
 
 
-def _budget(materials: Materials, request: Request) -> int:
-    attempts = materials.settings.attempts
+def _budget(renderer: Renderer, request: Request) -> int:
+    attempts = renderer.settings.attempts
+    if request.route:  # which no new seed would change
+        return min(attempts, TRIES_A_SEED)
     return min(attempts, len(request.photos) or attempts)
 
 
-def _stands(materials: Materials, request: Request, record: Record) -> bool:
+def _stands(renderer: Renderer, request: Request, record: Record) -> bool:
     """Whether a record is what today's budget would give, and its picture is unharmed."""
-    spent, budget = len(record.rejections), _budget(materials, request)
-    return (spent < budget if record.columns else spent == budget) and record.intact(materials.bank)
+    spent, budget = len(record.rejections), _budget(renderer, request)
+    return (spent < budget if record.columns else spent == budget) and record.intact(renderer.bank)
 
 
-def _attempt(materials: Materials, orders: Sequence[Order]) -> list[Order]:
+def _attempt(renderer: Renderer, orders: Sequence[Order]) -> list[Order]:
     """Try each order once, and return those to try again."""
-    rendered = materials.render([order.attempt for order in orders])
-    pictures = [_matched(picture, materials.tone) for picture in rendered]
-    files = [_encoded(picture.image, format="PNG", compress_level=3) for picture in pictures]
+    rendered = renderer.pictures([order.attempt for order in orders])
+    pictures = [_matched(picture, renderer.tone) for picture in rendered]
+    files = [png_of(picture.image) for picture in pictures]
     seen = [Image.open(io.BytesIO(content)).convert("RGB") for content in files]
-    embeddings = load_backbone(materials.space.backbone).embed(seen)
+    embeddings = load_backbone(renderer.space.backbone).embed(seen)
     again = []
     for order, picture, content, image, features in zip(
         orders, pictures, files, seen, embeddings, strict=True
     ):
-        concepts = materials.space.project(features)  # alone, since a batch rounds differently
+        concepts = renderer.space.project(features)  # alone, since a batch rounds differently
         name, record = order.attempt.name, order.record
         number = len(record.rejections) + 1
-        reason, correction = _fault(order, concepts, materials.settings.tolerance)
+        reason, correction = _fault(order, concepts, renderer.settings.tolerance)
         if not reason:
             file, digest = image_file(name), hashlib.sha256(content).hexdigest()
-            write_bytes(materials.bank / file, content)
+            write_bytes(renderer.bank / file, content)
             measures = {"attempts": number, **lowlevel.measure(image)}
             record.columns = {"file": file, "sha256": digest, **picture.columns, **measures}
             record.arrays = {"features": features, "concepts": concepts}
             continue
         file, source = f"{REJECTED}/{name}-{number}.jpg", picture.columns.get("source", "")
         image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        write_bytes(materials.bank / file, _encoded(image, format="JPEG", quality=88))
+        write_bytes(renderer.bank / file, _jpeg_of(image))
         record.rejections.append({"source": source, "reason": reason, "file": file})
         assert order.query is not None
-        if number < _budget(materials, order.query.request):
+        if number < _budget(renderer, order.query.request):
             order.attempt = _next(order.query.request, order.attempt, number, correction)
             again.append(order)
     return again
@@ -191,7 +194,7 @@ def _matched(picture: Picture, tone: Mapping[str, float]) -> Picture:
     return Picture(image, {**picture.columns, "matched": int(reached)})
 
 
-def _encoded(image: Image.Image, format: str, **options: int) -> bytes:
+def _jpeg_of(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, format, **options)
+    image.save(buffer, "JPEG", quality=88)
     return buffer.getvalue()

@@ -1,50 +1,71 @@
 """From the settings to the list of pictures to make."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, cycle, islice
 
 import numpy as np
 from scipy.special import expit
 
-from cocog_stim.bank import designs, fillers
-from cocog_stim.bank.groups import Group, shortfall, too_flat
-from cocog_stim.bank.picking import Inventor, Pick, Picker, Wish
-from cocog_stim.bank.pool import Photos, concept_columns
-from cocog_stim.bank.rejecting import reject
-from cocog_stim.bank.settings import BankSettings, Continuum
-from cocog_stim.creatures import FACTOR_RANGE
+from cocog_stim.backbones import check_backbone
+from cocog_stim.bank import designs
+from cocog_stim.bank.rejecting import reject, rejections_of
+from cocog_stim.bank.settings import Continuum, place_of
+from cocog_stim.continua.groups import Group, shortfall, too_flat
+from cocog_stim.continua.picking import Job, Pick, Wish
+from cocog_stim.continua.requests import Request
 from cocog_stim.errors import CocogError
-from cocog_stim.renderers import Request
+from cocog_stim.names import slug
+from cocog_stim.renderers.base import Renderer
 from cocog_stim.seeds import derive_seed
-from cocog_stim.spaces.space import Space
+from cocog_stim.spaces.meanings import column_of, label_of, unknown
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The groups to make, why others cannot be made, and each rejected stimulus with its photo."""
+    """The groups to make, why others cannot be made, and each rejected stimulus with its photo.
+
+    `refused` says why photos were passed over. While there are `jobs`, the rest is unfinished.
+    """
 
     groups: list[Group]
     dropped: dict[str, str]
     rejected: list[tuple[str, str]]
+    refused: dict[str, str]
+    jobs: list[Job]
 
 
-def plan_bank(settings: BankSettings, space: Space, photos: Photos | None, seed: int) -> Plan:
-    return _Planner(settings, space, photos, seed).plan()
+def plan_bank(renderer: Renderer, seed: int) -> Plan:
+    return _Planner(renderer, seed).plan()
 
 
-def place_of(number: int) -> str:
-    """Where the entry of that 1-based number stands, for messages."""
-    return f"study.yaml, bank: continua, entry {number}"
+def check_settings(renderer: Renderer) -> None:
+    """Refuse what cannot be planned, without loading a model."""
+    renderer.check()
+    if second := renderer.settings.second_backbone:
+        check_backbone(second)
+        if second == renderer.named_space.backbone:
+            raise CocogError(
+                f"study.yaml, bank: `second_backbone` is {second}, which the space uses "
+                "already. Name another."
+            )
+    for number, entry in enumerate(renderer.settings.entries, 1):
+        _named_concepts(entry, renderer, place_of(number))
 
 
-def named_concepts(
-    entry: Continuum, labels: Sequence[str], place: str
+def _named_concepts(
+    entry: Continuum, renderer: Renderer, place: str
 ) -> tuple[list[int], list[int], dict[int, float]]:
     """An entry's `concept`, `against` and `values`, with concepts as columns."""
-    rising, falling = (concept_columns(s, labels, place) for s in (entry.concept, entry.against))
-    held = {concept_columns([n], labels, place)[0]: value for n, value in entry.values.items()}
+    labels = [*renderer.named_space.labels, *renderer.meanings]
+
+    def column(concept: str) -> int:
+        if (found := column_of(concept, labels)) is None:
+            raise unknown(concept, renderer.named_space, place)
+        return found
+
+    rising, falling = (list(dict.fromkeys(map(column, s))) for s in (entry.concept, entry.against))
+    held = {column(name): value for name, value in entry.values.items()}
     if set(rising) & set(falling):
         raise CocogError(f"{place}: one concept stands in both `concept` and `against`.")
     moving = rising if entry.design == "sweep" else rising + falling
@@ -54,20 +75,11 @@ def named_concepts(
 
 
 class _Planner:
-    def __init__(
-        self, settings: BankSettings, space: Space, photos: Photos | None, seed: int
-    ) -> None:
-        self._settings, self._photos, self._seed = settings, photos, seed
-        self._labels, self._gains = space.labels, space.gains
-        self._drawn = settings.renderer_name == "creatures"
-        self._retrieved = settings.renderer_name == "retrieve"
-        self._picker: Picker | Inventor
-        if self._drawn:
-            self._picker = Inventor(photos, space.gains, seed)
-        else:
-            assert photos is not None
-            self._picker = Picker(photos, settings.tolerance if self._retrieved else None)
-        self._names = {_slug(entry.name) for entry in settings.entries if entry.name}
+    def __init__(self, renderer: Renderer, seed: int) -> None:
+        self._renderer, self._settings, self._seed = renderer, renderer.settings, seed
+        self._labels, self._photos = renderer.space.labels, renderer.photos
+        self._picker, settings = renderer.picker(seed), renderer.settings
+        self._names = {slug(entry.name) for entry in settings.entries if entry.name}
         self._numbers: dict[str, Iterator[int]] = {}
         self._groups: list[Group] = []
         self._dropped: dict[str, str] = {}
@@ -75,31 +87,25 @@ class _Planner:
     def plan(self) -> Plan:
         entries = self._settings.entries
         wishes = [self._wish(entry, place_of(n)) for n, entry in enumerate(entries, 1)]
-        if isinstance(self._picker, Picker):  # so that earlier entries leave these photos alone
-            self._picker.shown[[row for wish in wishes for row in wish.references]] = True
+        self._picker.reserve([row for wish in wishes for row in wish.references])
         given: set[str] = set()
         for number, (entry, wish) in enumerate(zip(entries, wishes, strict=True), 1):
-            if entry.name and _slug(entry.name) in given:
+            if entry.name and slug(entry.name) in given:
                 raise CocogError(f"{place_of(number)}: the name {entry.name!r} is taken.")
             if entry.name:
-                given.add(_slug(entry.name))
-                self._names.remove(_slug(entry.name))
+                given.add(slug(entry.name))
+                self._names.remove(slug(entry.name))
             self._add(entry, wish, number)
+        if self._picker.jobs:
+            return Plan([], {}, [], {}, self._picker.jobs)
         kinds = ["practice"] * self._settings.practice + ["catch"] * self._settings.catch
         names = [(self._unique(kind, numbered=True), kind) for kind in kinds]
-        if isinstance(self._picker, Picker):
-            assert self._photos is not None
-            easy = fillers.from_photos(names, self._photos, self._picker.shown)
-        else:
-            easy = fillers.from_creatures(names, self._gains, self._seed)
+        easy = self._picker.fillers(names)
         groups, rejected = reject([*self._groups, *easy], self._settings.reject, self._photos)
-        return Plan(groups, self._dropped, rejected)
+        return Plan(groups, self._dropped, rejected, self._picker.refused, [])
 
     def _wish(self, entry: Continuum, place: str) -> Wish:
-        rising, falling, held = named_concepts(entry, self._labels, place)
-        for concept, value in held.items() if self._drawn else ():
-            if value > (most := FACTOR_RANGE[1] * self._gains[concept]):
-                raise CocogError(f"{place}: values: {self._labels[concept]} goes up to {most:.3g}.")
+        rising, falling, held = _named_concepts(entry, self._renderer, place)
         source = entry.query or entry.edit
         named = [*(entry.references or ()), *([source] if source else ())]
         if named and self._photos is None:
@@ -108,63 +114,99 @@ class _Planner:
         if len(set(rows)) < len(rows):
             raise CocogError(f"{place}: the query and the references must be different pictures.")
         query = rows.pop() if source else None
-        open_ended = not rising and (bool(rows) or not self._drawn)
+        open_ended = not rising and self._picker.prefers_between(rows)
         usual = bool(falling or entry.probabilities) or open_ended
         between = entry.design == "between" if entry.design else usual
         steps, chances = self._settings.levels, entry.probabilities
-        return Wish(between, rising, falling, query, rows, steps, chances, held, entry.still)
+        return Wish(
+            between,
+            rising,
+            falling,
+            query,
+            rows,
+            steps,
+            chances,
+            held,
+            entry.still,
+            entry.count,
+            entry.sham,
+            place,
+        )
 
     def _add(self, entry: Continuum, wish: Wish, number: int) -> None:
-        kept: list[Pick] = []
-        reason = ""
-        for pick in self._picker.picks(wish):
-            if why := self._shortfall(pick, wish):
-                reason = reason or why
-                if self._drawn:
-                    break
-                continue
-            self._picker.use(pick)
+        known, reasons = len(self._picker.refused), []
+
+        def sound() -> Iterator[Pick | None]:
+            for pick in self._picker.picks(wish):
+                if pick and (why := self._shortfall(pick, wish)):
+                    reasons.append(why)
+                else:
+                    yield pick
+
+        picks, kept = sound(), []
+        for pick in islice(picks, entry.count):
             kept.append(pick)
-            if len(kept) == entry.count:
-                break
-        if not self._retrieved:  # the same line with another seed gives other pictures
+            if pick:
+                self._picker.use(pick)
+        if self._picker.repeats:
             kept = list(islice(cycle(kept), entry.count))
-        for pick in kept:
-            self._groups.append(group := self._group(entry, wish, pick))
+        for pick in filter(None, kept) if all(kept) else ():
+            name = self._unique(slug(entry.name or self._stem(entry, wish, pick)))
+            # The levels of a route belong together, so a rejected one takes the others with it.
+            for _ in range(rejections_of(name, self._settings.reject) if pick.route else 0):
+                other = next(picks, None)
+                if not (other or self._picker.jobs):
+                    raise CocogError(
+                        f"study.yaml, bank: reject: no photo is left to stand in for {name}. "
+                        "Add pictures to `images`, or lower `count`."
+                    )
+                pick = other or pick
+            self._groups.append(group := self._group(name, entry, wish, pick))
             if entry.sham:
                 self._groups.append(designs.sham(group, self._unique(f"{group.name}-sham")))
         if len(kept) < entry.count:
-            name = _slug(entry.name or "-".join(entry.concept) or f"entry-{number}")
+            reasons += [f"{what}: {why.rstrip('.')}" for what, why in self._picker.refused.items()][
+                known:
+            ]
+            name = slug(entry.name or "-".join(map(label_of, entry.concept)) or f"entry-{number}")
             lost = "" if entry.count == 1 else f" ({entry.count - len(kept)} of {entry.count})"
-            self._dropped[self._unique(name) + lost] = reason or _no_line(wish, len(kept))
+            self._dropped[self._unique(name) + lost] = [*reasons, _no_line(wish, len(kept))][0]
+
+    def _stem(self, entry: Continuum, wish: Wish, pick: Pick) -> str:
+        """The name of a continuum, after the concepts that move in it."""
+        if entry.still:
+            return "prompts" if entry.prompts else "samples"
+        falling = [key for key in pick.line.keys if pick.line.step[key] < 0]
+        return "-to-".join(self._labels[key] for key in [*falling[:1], pick.line.concept])
 
     def _shortfall(self, pick: Pick, wish: Wish) -> str:
-        line, wanted = pick.line, wish.levels(pick.line)
+        line, wanted = pick.line, wish.levels(pick)
         if wish.still:
             return ""
         if abs(wanted).max() > 1:
             return too_flat(expit(line.logit(line.target(np.array([-1, 1])))))
         levels, seen = wanted, line.target(wanted)
-        if self._retrieved and self._photos:
+        if pick.shortlists and self._photos:
             levels = levels[[bool(rows) for rows in pick.shortlists]]
             seen = self._photos.concepts[[rows[0] for rows in pick.shortlists if rows]]
-        return shortfall(levels, expit(line.logit(seen)), wanted)
+        return shortfall(levels, None if pick.route else expit(line.logit(seen)), wanted)
 
-    def _group(self, entry: Continuum, wish: Wish, pick: Pick) -> Group:
+    def _group(self, name: str, entry: Continuum, wish: Wish, pick: Pick) -> Group:
         line, pool = pick.line, self._photos.names if self._photos else []
-        ends = [self._labels[end] for end in pick.ends[0 if wish.between else 1 :]]
-        stem = "prompts" if entry.prompts else "samples" if entry.samples else "-to-".join(ends)
-        name = self._unique(_slug(entry.name or stem))
         seed = designs.continuum_seed(self._seed, name)
-        photos = [(), ()] if self._drawn else [(pool[row],) for row in pick.references]
+        photos = (
+            [(pool[row],) for row in pick.references] if self._picker.shows_photos else [(), ()]
+        )
         references = [
             Request(f"{name}_{side}", target, derive_seed(seed, side), shown)
             for side, target, shown in zip("ab", (line.first, line.second), photos, strict=True)
         ]
         source = "" if pick.query is None else pool[pick.query]
-        design, levels = "between" if wish.between else "sweep", wish.levels(line).tolist()
+        between = wish.between and (len(line.keys) > 1 or not pick.route)
+        design, levels = "between" if between else "sweep", wish.levels(pick).tolist()
         group = Group(name, design, references, line, levels=tuple(levels), source=source)
-        first = Request("", line.centre, seed, (), entry.prompt, source if entry.edit else "")
+        edit = source if entry.edit or pick.route else ""
+        first = Request("", line.centre, seed, (), entry.prompt, edit, route=pick.route)
         if entry.still:
             point = line.centre
             if self._photos and wish.query is not None:
@@ -191,8 +233,3 @@ def _no_line(wish: Wish, made: int) -> str:
         "the second reference must have more of `concept` than the first, and less of `against`; "
         "try swapping them"
     )
-
-
-def _slug(text: str) -> str:
-    """Lower-case letters and digits joined by hyphens, which is safe in any file name."""
-    return "-".join(re.findall(r"[^\W_]+", text.casefold()))[:48].strip("-") or "continuum"

@@ -9,11 +9,14 @@ from typing import Any
 
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.choice import Task
-from cocog_stim.renderers.sdxl_settings import SdxlSettings
+from cocog_stim.renderers import renderer_class
+from cocog_stim.spaces.meanings import label_of
 
 _CONTENT = {
     "space": "the content of the space",
     "images": "the pictures in `images`",
+    "examples": "the folders of examples",
+    "masks": "the photos' masks",
     "prior": "the content of the prior",
     "decoder": "the creatures' decoder",
     "sdxl_model": "the weights of SDXL",
@@ -25,21 +28,17 @@ _PACKAGES = ("cocog-stim", "torch", "transformers", "open_clip_torch", "diffuser
 def recipe_of(settings: BankSettings, task: Task, seed: int) -> dict[str, Any]:
     """The settings, with each file and folder known only by its last name."""
     bank = settings.model_dump(mode="json", exclude={"continua"})
-    _shorten(bank, "space", "images", "prior")
+    for key in ("space", "images", "prior"):
+        bank[key] = bank[key] and PureWindowsPath(bank[key]).name
     bank |= {"renderer": settings.renderer_name, "reject": sorted(settings.reject)}
-    if settings.renderer_name == "sdxl":
-        bank["sdxl"] = (settings.sdxl or SdxlSettings()).model_dump(
-            exclude={"batch_size", "device"}
-        )
-        _shorten(bank["sdxl"], "model", "adapter")
+    bank |= renderer_class(settings.renderer_name).recipe(settings)
     entries = [entry.model_dump(mode="json", exclude_defaults=True) for entry in settings.entries]
+    for entry in entries:
+        entry |= {
+            key: list(map(label_of, entry[key])) for key in entry.keys() & {"concept", "against"}
+        }
     continua = settings.continua if isinstance(settings.continua, int) else entries
     return {"task": task, "seed": seed, **bank, "continua": continua}
-
-
-def _shorten(settings: dict[str, Any], *keys: str) -> None:
-    for key in keys:
-        settings[key] = settings[key] and PureWindowsPath(settings[key]).name
 
 
 def changes(

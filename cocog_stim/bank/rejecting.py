@@ -1,15 +1,16 @@
 """Put other pictures in the place of those that the researcher lists under `reject`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cocog_stim.bank.groups import Group
-from cocog_stim.bank.pool import Photos
+from cocog_stim.continua.groups import Group
+from cocog_stim.continua.pool import Photos
+from cocog_stim.continua.requests import Request
 from cocog_stim.errors import CocogError, suggest
-from cocog_stim.renderers import Request
 from cocog_stim.seeds import derive_seed
 
 TWIN = "-twin"
@@ -26,6 +27,7 @@ def reject(
     """
     counts, rejected = _counts(groups, names), []
     taken = {one.photos[0] for group in groups for one in group.requests if one.photos}
+    taken |= {one.edit for group in groups for one in group.requests}
     stand_ins: dict[str, list[str]] = {}
 
     def candidates(request: Request, is_query: bool) -> list[str]:
@@ -66,12 +68,22 @@ def reject(
     return result, rejected
 
 
+def rejections_of(continuum: str, names: Sequence[str]) -> int:
+    """How many of `names` are queries of a continuum or of its sham."""
+    pattern = re.compile(rf"{re.escape(continuum)}(-sham)?_\d+")
+    return sum(bool(pattern.fullmatch(_stimulus(name))) for name in names)
+
+
+def _stimulus(given: str) -> str:
+    return given.casefold().removesuffix(".png").removesuffix(TWIN)
+
+
 def _counts(groups: Sequence[Group], names: Sequence[str]) -> Counter[str]:
     """How often each stimulus was rejected. A continuum and its sham keep the same references."""
     known = dict.fromkeys(request.name for group in groups for request in group.requests)
     counts: Counter[str] = Counter()
     for given in names:
-        name = given.casefold().removesuffix(".png").removesuffix(TWIN)
+        name = _stimulus(given)
         if name not in known:
             raise CocogError(
                 f"study.yaml, bank: reject: there is no stimulus {given!r}. {suggest(name, known)}"

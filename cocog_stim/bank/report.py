@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from cocog_stim.bank import lowlevel
+from cocog_stim import lowlevel
+from cocog_stim.bank import extremes
 from cocog_stim.bank.assembly import REJECTION_COLUMNS
 from cocog_stim.bank.review import concerns, continua_of
 from cocog_stim.bank.store import Bank
@@ -48,6 +49,11 @@ def write_report(bank: Bank) -> None:
         queries=queries,
         plot=_fidelity_plot(queries[:: len(queries) // _PLOTTED + 1]),
         sheets=_sheets(bank),
+        extremes={
+            label: picture_uri(load_image(path), 1100)
+            for number, label in enumerate(bank.manifest.get("added", {}), 1)
+            if (path := bank.folder / extremes.FOLDER / f"{number}.png").is_file()
+        },
         easy=[
             (trial, bank.stimuli.loc[trial[TRIPLET_COLUMNS[bank.task]]].to_dict("records"))
             for _, trial in easy.iterrows()

@@ -1,17 +1,21 @@
 """Judge a finished bank: what each continuum achieved, and what the researcher should know."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cocog_stim.bank.groups import LEAST_SWING, MOVING
-from cocog_stim.bank.lowlevel import confounds
 from cocog_stim.bank.store import Bank
+from cocog_stim.continua.groups import LEAST_SWING, MOVING, rank_correlation, too_flat
 from cocog_stim.errors import listing
+from cocog_stim.lowlevel import confounds
+from cocog_stim.renderers import renderer_class
 
-SMALL_POOL = 100
+LEAST_SHARE = 0.5
+"""Of the predicted change in choice, the concepts that should move must make this share."""
+MOST_RIVAL = 0.5
+"""Another concept that changes by more than this share of the intended change is pointed out."""
 EASY = 0.8
 """A practice or catch trial is easy if the model gives its right answer this probability."""
 ORDERLY, SECONDED = 0.9, 0.8
@@ -24,38 +28,86 @@ def continua_of(stimuli: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.D
         yield str(name), rows.iloc[:2], rows.iloc[2:].sort_values("level", kind="stable")
 
 
-def judged(continua: Mapping[str, Any], stimuli: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """The manifest's continua, each with its `monotonicity` and its low-level `confounds`."""
+def judged(
+    continua: Mapping[str, Any], stimuli: pd.DataFrame, concepts: np.ndarray, labels: Sequence[str]
+) -> dict[str, dict[str, Any]]:
+    """The manifest's continua, each with how its concepts moved and its low-level `confounds`.
+
+    `concepts` has a row for each of the `stimuli`.
+    """
     result = {}
-    for name, _, queries in continua_of(stimuli):
+    for name, references, queries in continua_of(stimuli.reset_index(drop=True)):
         about = result[name] = dict(continua[name])
         about["confounds"] = [str(one) for one in confounds(queries["level"], queries)]
         if about["controls"]:
             about["swing"] = round(np.ptp(queries["predicted"].to_numpy()).item(), 3)
-        for prefix in ("", "second_") if about["design"] in MOVING else ():
-            if f"{prefix}achieved" in queries:
-                about[f"{prefix}monotonicity"] = rank_correlation(
-                    queries["level"], queries[f"{prefix}achieved"]
-                )
+        if about["design"] not in MOVING:
+            continue
+        first, second = concepts[references.index].astype(float)
+        seen = pd.DataFrame(concepts[queries.index].astype(float), columns=labels)
+        about |= _movement(queries["level"].to_numpy(), seen, second - first, about["keys"])
+        if "second_achieved" in queries:
+            about["second_monotonicity"] = rank_correlation(
+                queries["level"], queries["second_achieved"]
+            )
     return result
 
 
-def rank_correlation(levels: pd.Series, values: pd.Series) -> float:
-    """Spearman's, and 0 where the values do not vary."""
-    if values.nunique() < 2:
-        return 0.0
-    return round(float(np.corrcoef(levels.rank(), values.rank())[0, 1]), 3)
+def _movement(
+    levels: np.ndarray, seen: pd.DataFrame, lead: np.ndarray, keys: list[str]
+) -> dict[str, Any]:
+    """How the `keys` and their rivals change. `lead` is the second reference less the first.
+
+    A concept's change is that of a fitted line, from end to end. Times the lead, it is
+    the concept's part in the change of the predicted log odds.
+    """
+    change = pd.Series(np.polyfit(levels, seen, 1)[0] * np.ptp(levels), seen.columns)
+    parts = change * lead
+    falls = {key: key != keys[0] and lead[seen.columns.get_loc(key)] < 0 for key in keys}
+    orders = {
+        key: rank_correlation(levels, -seen[key] if falls[key] else seen[key]) for key in keys
+    }
+    own, others = parts[keys].sum(), parts.drop(keys).sum()
+    about = {
+        "monotonicity": min(orders.values()),
+        "moved": {
+            key: {"falls": bool(falls[key]), "change": round(change[key], 3), "monotonicity": rho}
+            for key, rho in orders.items()
+        },
+        "share": round(max(own, 0) / max(abs(own) + abs(others), 1e-9), 3),
+    }
+    if len(rivals := change.drop(keys)):
+        rival = rivals.abs().idxmax()
+        about |= {"rival": rival, "rival_change": round(rivals[rival], 3)}
+    return about
+
+
+def _impurities(name: str, about: Mapping[str, Any]) -> Iterator[str]:
+    """Where the concepts of a continuum did not move as they should, or not alone."""
+    moved = about.get("moved", {})
+    for key, one in moved.items():
+        if (rho := one["monotonicity"]) < ORDERLY:
+            way = "falls" if one["falls"] else "rises"
+            yield f"{name}: {key} {way} unevenly (rank correlation {rho:.2f})."
+    if "rival" in about:
+        change, rival = max(abs(one["change"]) for one in moved.values()), about["rival_change"]
+        if about["share"] < LEAST_SHARE or abs(rival) > MOST_RIVAL * change:
+            yield (
+                f"{name}: {about['share']:.0%} of the predicted change in choice comes from "
+                f"{listing(moved)}. The strongest rival is {about['rival']}, which changes by "
+                f"{rival:+.2f} where the intended change is {change:.2f}."
+            )
 
 
 def concerns(bank: Bank) -> list[str]:
     """Sentences about all that was dropped, or that is not as it was asked for."""
     about = bank.manifest
-    notes = [f"Dropped the continuum {name}: {why}." for name, why in about["dropped"].items()]
-    if about["recipe"]["renderer"] == "retrieve" and about["pool"] < SMALL_POOL:
-        notes.append(
-            f"With only {about['pool']} pictures in the pool, continua are rough and may share "
-            "pictures. Look at them in the bank's report before you run anyone."
-        )
+    notes = [
+        f"Dropped the continuum {name}: {why.rstrip('.')}."
+        for name, why in about["dropped"].items()
+    ]
+    notes += renderer_class(about["recipe"]["renderer"]).concerns(about)
+    chances = {name: rows["predicted"].to_numpy() for name, _, rows in continua_of(bank.stimuli)}
     if flagged := [name for name, one in about["continua"].items() if one["confounds"]]:
         notes.append(
             f"Luminance, contrast, colour or spatial frequency follows the level in "
@@ -66,8 +118,13 @@ def concerns(bank: Bank) -> list[str]:
     for name, one in about["continua"].items():
         if missing := one["wanted"] - one["made"]:
             notes.append(f"{name}: {missing} of its {one['wanted']} pictures could not be made.")
-        if (rho := one.get("monotonicity", 1)) < ORDERLY:
+        notes += _impurities(name, one)
+        if "moved" not in one and (rho := one.get("monotonicity", 1)) < ORDERLY:
             notes.append(f"{name}: the concept rises unevenly (rank correlation {rho:.2f}).")
+        if one["design"] in MOVING and chances[name][-1] - chances[name][0] < LEAST_SWING:
+            notes.append(
+                f"{name}: {too_flat(chances[name])}. More varied `images` give better references."
+            )
         if (swing := one.get("swing", 0)) > 2 * LEAST_SWING:
             notes.append(f"{name}: the predicted choice varies by {swing:.0%} along this sham.")
         if (rho := one.get("second_monotonicity", 1)) < SECONDED:

@@ -1,19 +1,22 @@
 """The `bank:` section of `study.yaml`."""
 
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
-from cocog_stim.renderers.sdxl_settings import SdxlSettings
+from cocog_stim.renderers import RENDERERS, renderer_class
+from cocog_stim.renderers.sdxl.settings import SdxlSettings
 from cocog_stim.settings import Section
+
+if TYPE_CHECKING:
+    from cocog_stim.renderers.base import Renderer
 
 MAX_CONTINUA, MAX_PICTURES = 5000, 100_000
 _EXCLUSIVE = (
     *(("query", "edit"), ("prompt", "prompts")),
     *((one, other) for one in ("samples", "prompts") for other in ("probabilities", "sham")),
 )
-_GENERATED = ("samples", "edit", "sham")
-_WORDED = ("prompt", "prompts")
 
 
 class Continuum(Section):
@@ -24,7 +27,9 @@ class Continuum(Section):
     design: Literal["sweep", "between"] | None = None
     """`sweep` moves one concept; `between` moves the key concepts of both references."""
     concept: tuple[str, ...] = ()
-    """The concept, or a list of concepts, that rises from the first level to the last."""
+    """The concept, or a list of concepts, that rises from the first level to the last: a label of
+    the space, a word or phrase, opposites as in `rough vs smooth`, or two folders of examples as in
+    `rusty/ vs clean/`."""
     against: tuple[str, ...] = ()
     """The concept, or a list of them, that marks the first reference. In `between` it falls."""
     query: str | None = None
@@ -106,7 +111,7 @@ class BankSettings(Section):
     """The concept space: a shipped one's name, or a folder."""
     images: str | None = None
     """A folder of pictures, absolute or relative to the study's folder."""
-    renderer: Literal["retrieve", "creatures", "sdxl"] | None = None
+    renderer: Literal[tuple(RENDERERS)] | None = None  # type: ignore[valid-type]
     """What makes the pictures. By default `retrieve` with `images`, and else `creatures`."""
     sdxl: SdxlSettings | None = None
     """The settings of the `sdxl` renderer."""
@@ -154,15 +159,10 @@ class BankSettings(Section):
         renderer = self.renderer_name
         used = {key for entry in self.entries for key, value in entry if value}
         used |= {key for key, value in self if value is not None}
-        for key in ("sdxl", *_WORDED):
-            if key in used and renderer != "sdxl":
-                raise ValueError(f"`{key}` needs `renderer: sdxl`, and this is {renderer}.")
-        for key in ("prior", "guidance", *_GENERATED):
-            if key in used and renderer == "retrieve":
-                raise ValueError(
-                    f"`{key}` needs pictures that are made, and `retrieve` only picks photos. "
-                    "Use `renderer: sdxl`, or `space: creatures` with `renderer: creatures`."
-                )
+        for key in sorted(used - set(RENDERERS[renderer].takes)):
+            if able := [name for name, entry in RENDERERS.items() if key in entry.takes]:
+                choices = " or ".join(f"`renderer: {name}`" for name in able)
+                raise ValueError(f"`{key}` needs {choices}, and this is {renderer}.")
         if self.pictures > MAX_PICTURES:
             raise ValueError(
                 f"these settings ask for {self.pictures} pictures, and the limit is "
@@ -175,6 +175,15 @@ class BankSettings(Section):
         """`continua` as a list."""
         wanted = self.continua
         return (Continuum(count=wanted),) if isinstance(wanted, int) else wanted
+
+    @property
+    def concepts(self) -> dict[str, str]:
+        """Each concept that an entry names, as it was typed, with the place where it stands."""
+        places: dict[str, str] = {}
+        for number, entry in enumerate(self.entries, 1):
+            for concept in (*entry.concept, *entry.against):
+                places.setdefault(concept, place_of(number))
+        return places
 
     @property
     def queries(self) -> int:
@@ -191,3 +200,11 @@ class BankSettings(Section):
     def renderer_name(self) -> str:
         """`renderer`, with its default filled in."""
         return self.renderer or ("creatures" if self.images is None else "retrieve")
+
+    def renderer_for(self, study: Path) -> "Renderer":
+        return renderer_class(self.renderer_name)(study.absolute(), self)
+
+
+def place_of(number: int) -> str:
+    """Where the entry of that 1-based number stands, for messages."""
+    return f"study.yaml, bank: continua, entry {number}"

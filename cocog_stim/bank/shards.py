@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from cocog_stim.backbones import load_backbone, weights_of
-from cocog_stim.bank.groups import Group
-from cocog_stim.bank.making import make_batch
-from cocog_stim.bank.materials import Materials
+from cocog_stim.backbones.catalogue import model_folder
+from cocog_stim.continua.picking import Job
 from cocog_stim.errors import CocogError
 from cocog_stim.files import write_bytes
 from cocog_stim.progress import log
+from cocog_stim.renderers.base import Renderer
 
 FOLDER = ".shards"
 MAX_SHARDS, STARTS = 256, 3
@@ -45,12 +45,14 @@ def dismiss_shards(bank: Path) -> None:
 
 
 def make_in_shards(
-    materials: Materials, batches: Sequence[Sequence[Group]], shards: int, slurm: Slurm | None
+    renderer: Renderer, batches: Sequence[Job], shards: int, slurm: Slurm | None
 ) -> Iterator[int]:
-    """Have every batch made, and yield each one's number when it is done."""
-    if not weights_of(materials.space.backbone).cached:  # a cluster's nodes may be offline
-        load_backbone(materials.space.backbone)
-    folder = materials.bank / FOLDER / uuid.uuid4().hex[:8]
+    """Have every batch of work done, and yield each one's number when it is done."""
+    if not weights_of(renderer.space.backbone).cached:  # a cluster's nodes may be offline
+        load_backbone(renderer.space.backbone)
+    for name in renderer.models:
+        model_folder(name)
+    folder = renderer.bank / FOLDER / uuid.uuid4().hex[:8]
     shards, left = min(shards, len(batches)), set(range(len(batches)))
     starts = dict.fromkeys(range(shards), 0)
     jobs: dict[int, Any] = {}
@@ -66,7 +68,7 @@ def make_in_shards(
                 if own := {n: batches[n] for n in sorted(left) if n % shards == shard}:
                     _note_restart(shard, starts[shard], jobs.get(shard))
                     starts[shard] += 1
-                    jobs[shard] = _submit(materials, own, folder, shard, slurm)
+                    jobs[shard] = _submit(renderer, own, folder, shard, slurm)
             time.sleep(0.2)
         for job in jobs.values():
             job.wait()
@@ -74,7 +76,7 @@ def make_in_shards(
         for job in jobs.values():
             if not job.done():
                 job.cancel(check=False)
-    dismiss_shards(materials.bank)
+    dismiss_shards(renderer.bank)
 
 
 def _note_restart(shard: int, starts: int, job: Any) -> None:
@@ -88,8 +90,8 @@ def _note_restart(shard: int, starts: int, job: Any) -> None:
 
 
 def _submit(
-    materials: Materials,
-    batches: Mapping[int, Sequence[Group]],
+    renderer: Renderer,
+    batches: Mapping[int, Job],
     folder: Path,
     shard: int,
     slurm: Slurm | None,
@@ -100,9 +102,9 @@ def _submit(
         python = shlex.join(["env", f"CUDA_VISIBLE_DEVICES={_gpu(shard)}", sys.executable])
         local = submitit.LocalExecutor(folder, python=python)
         local.update_parameters(timeout_min=_WEEK)
-        return local.submit(_work, materials, batches, folder)
+        return local.submit(_work, batches, folder)
     cluster = submitit.SlurmExecutor(folder)
-    on_gpu = materials.sdxl and materials.sdxl.settings.device == "gpu"
+    on_gpu = renderer.wants_gpu
     gpus = (
         {"gpus_per_node": 1} if on_gpu and not any("gpu" in k or k == "gres" for k in slurm) else {}
     )
@@ -113,7 +115,7 @@ def _submit(
         additional_parameters={key: value for key, value in slurm.items() if key not in known},
     )
     try:
-        return cluster.submit(_work, materials, batches, folder)
+        return cluster.submit(_work, batches, folder)
     except submitit.core.utils.FailedJobError as error:
         raise CocogError(f"Slurm refused the job: {str(error).strip()}. Check --slurm.") from None
 
@@ -128,12 +130,12 @@ def _gpu(shard: int) -> str:
     return names[shard % len(names)] if names else ""
 
 
-def _work(materials: Materials, batches: Mapping[int, Sequence[Group]], folder: Path) -> None:
+def _work(batches: Mapping[int, Job], folder: Path) -> None:
     try:
-        for number, groups in batches.items():
+        for number, job in batches.items():
             if not folder.is_dir():
                 return
-            make_batch(materials, groups)
+            job.run()
             (folder / f"{number}.done").touch()
     except CocogError as error:
         write_bytes(folder / _ERROR, str(error).encode())

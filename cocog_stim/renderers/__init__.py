@@ -1,46 +1,29 @@
-"""Renderers turn a target concept vector into a picture."""
+"""Renderers turn target concepts into pictures. Each is a package, and a line of `RENDERERS`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from PIL import Image
-
-
-class Sham(NamedTuple):
-    """A change as large as that of `level` times `step` (concepts,), which moves no concept."""
-
-    level: float
-    step: np.ndarray
+if TYPE_CHECKING:
+    from cocog_stim.renderers.base import Renderer
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
-    """A picture to make, whose concepts should be `target` (concepts,).
+class Entry(NamedTuple):
+    """A renderer's class, and the keys of `study.yaml` that it `takes` and that others may not."""
 
-    Requests with the same `seed` differ only as their targets do. `photos` names pictures of
-    the pool that would serve as they are, the best first, and `edit` one that is to be changed.
-    """
-
-    name: str
-    target: np.ndarray
-    seed: int = 0
-    photos: tuple[str, ...] = ()
-    prompt: str = ""
-    edit: str = ""
-    sham: Sham | None = None
+    location: str
+    takes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Picture:
-    """An RGB image, and what its renderer knows about it as columns of `stimuli.csv`."""
+_SAMPLED = ("prior", "guidance", "samples", "edit", "sham", "values")
+RENDERERS = {
+    "retrieve": Entry("retrieve.renderer:Retrieve", ("values",)),
+    "retouch": Entry("retouch.renderer:Retouch", ("edit", "sham")),
+    "creatures": Entry("creatures.renderer:Creatures", _SAMPLED),
+    "sdxl": Entry("sdxl.renderer:SdxlRenderer", (*_SAMPLED, "sdxl", "prompt", "prompts")),
+}
 
-    image: Image.Image
-    columns: Mapping[str, str | float] = field(default_factory=dict)
 
-
-class Renderer(Protocol):
-    def render(self, requests: Sequence[Request]) -> list[Picture]:
-        """One picture for each request, which does not depend on the other requests."""
-        ...
+def renderer_class(name: str) -> "type[Renderer]":
+    """Loading one imports no model library, since a session reads its bank's recipe through it."""
+    module, _, kind = RENDERERS[name].location.partition(":")
+    return getattr(import_module(f"{__name__}.{module}"), kind)

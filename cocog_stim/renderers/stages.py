@@ -1,22 +1,49 @@
 """The renderers that generate: stage I samples an embedding, and stage II draws it."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cocog_stim.creatures import FACTORS
-from cocog_stim.creatures.decode import Decoder
-from cocog_stim.images import load_image
-from cocog_stim.priors import Prior
-from cocog_stim.priors.guidance import Goal, Near, Values
-from cocog_stim.renderers import Picture, Request
+from cocog_stim.continua.requests import Request
+from cocog_stim.files import located
+from cocog_stim.renderers.base import Renderer
 from cocog_stim.seeds import derive_seed
 
 if TYPE_CHECKING:
-    from cocog_stim.renderers.sdxl import Sdxl
+    from cocog_stim.priors import Prior
+
+
+class TwoStages(Renderer):
+    """A renderer that draws what a prior has sampled."""
+
+    @abstractmethod
+    def default_prior(self) -> "Prior": ...
+
+    @cached_property
+    def prior(self) -> "Prior":
+        from cocog_stim.priors import load_prior
+
+        if self.settings.prior:
+            return load_prior(located(self.study, self.settings.prior), self.space)
+        return self.default_prior()
+
+    @property
+    def stage_one(self) -> "StageOne":
+        gains = self.space.gains / self.prior.space.gains
+        return StageOne(self.prior, gains, self.settings.guidance, self.images)
+
+    def provenance(self) -> dict[str, Any]:
+        return {"prior": {"kind": self.prior.kind, "hash": self.prior.hash}}
+
+    @staticmethod
+    def origin(request: Request) -> dict[str, str]:
+        """The seed is text, because a float would lose its last digits."""
+        return {"source": request.edit, "seed": str(request.seed)}
 
 
 @dataclass(frozen=True)
@@ -27,7 +54,7 @@ class StageOne:
     (concepts,) times the concepts of the prior's space, from which theirs may have been refitted.
     """
 
-    prior: Prior
+    prior: "Prior"
     gains: np.ndarray
     guidance: float | None
     folder: Path
@@ -43,6 +70,8 @@ class StageOne:
         return np.array([self._shammed(request, rows[request]) for request in requests])
 
     def _sample(self, requests: Sequence[Request], near: np.ndarray | None = None) -> np.ndarray:
+        from cocog_stim.priors.guidance import Goal, Near, Values
+
         targets = np.array([request.target for request in requests]).clip(min=0) / self.gains
         goals: list[Goal] = [] if near is None else [Near(near, 0)]
         if goals or self.guidance is None:
@@ -61,45 +90,3 @@ class StageOne:
         direction = np.subtract(*self._sample(others))
         moved = embedding + level * length * direction / np.linalg.norm(direction)
         return self._sample([request], moved[None])[0]
-
-
-@dataclass(frozen=True)
-class CreatureRenderer:
-    """Novel objects, drawn on the CPU, whose true factors are known."""
-
-    stage_one: StageOne
-    decoder: Decoder
-
-    def render(self, requests: Sequence[Request]) -> list[Picture]:
-        pictures = []
-        for request, embedding in zip(requests, self.stage_one.embed(requests), strict=True):
-            factors = zip(FACTORS, self.decoder.factors(embedding).tolist(), strict=True)
-            columns = {**_origin(request), **{f"true_{name}": value for name, value in factors}}
-            pictures.append(Picture(self.decoder.draw(embedding, request.seed), columns))
-        return pictures
-
-
-@dataclass(frozen=True)
-class SdxlRenderer:
-    stage_one: StageOne
-    sdxl: "Sdxl"
-
-    def render(self, requests: Sequence[Request]) -> list[Picture]:
-        edited = {request.edit for request in requests} - {""}
-        sources = {name: load_image(self.stage_one.folder / name) for name in edited}
-        prompts = [request.prompt or self.sdxl.plan.settings.prompt for request in requests]
-        images = self.sdxl.render(
-            self.stage_one.embed(requests),
-            [request.seed for request in requests],
-            prompts,
-            [sources.get(request.edit) for request in requests],
-        )
-        return [
-            Picture(image, {**_origin(request), "prompt": prompt})
-            for request, prompt, image in zip(requests, prompts, images, strict=True)
-        ]
-
-
-def _origin(request: Request) -> dict[str, str]:
-    """The seed is text, because a float would lose its last digits."""
-    return {"source": request.edit, "seed": str(request.seed)}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp, softmax
 
-from cocog_stim.backbones import CLIP_B, CLIP_H, embed_files, is_clip, load_backbone
+from cocog_stim.backbones import CLIP_B, SIGLIP, embed_files, embed_texts, reads_words
 from cocog_stim.errors import CocogError
 from cocog_stim.progress import log
 from cocog_stim.spaces.space import Space
@@ -41,11 +41,11 @@ def soft_wpmi(concepts: np.ndarray, images: np.ndarray, words: np.ndarray) -> np
 def name_concepts(space: Space, paths: Sequence[Path], words: Path, model: str = "") -> Space:
     """The space with a different word as each label, and the runners-up as descriptions.
 
-    `model` is the CLIP that reads the words: by default the space's backbone, if that is one.
+    `model` is the backbone that reads the words: by default the space's own, if it can.
     """
-    model = model or (space.backbone if is_clip(space.backbone) else CLIP_B)
-    if not is_clip(model):
-        raise CocogError(f"{model} cannot read words. Use --model {CLIP_B} or {CLIP_H}.")
+    model = model or (space.backbone if reads_words(space.backbone) else SIGLIP)
+    if not reads_words(model):
+        raise CocogError(f"{model} cannot read words. Use --model {SIGLIP} or {CLIP_B}.")
     if len(space.labels) < 2:
         raise CocogError("Naming contrasts concepts, and this space has one. Edit its space.json.")
     by_label: dict[str, str] = {}
@@ -57,10 +57,9 @@ def name_concepts(space: Space, paths: Sequence[Path], words: Path, model: str =
             f"{MAX_WORDS:,}, one a line."
         )
     labels, phrases = list(by_label), list(by_label.values())
-    reader = load_backbone(model)
     concepts, images = space.encode(paths), embed_files(model, paths)
     log.info("Reading %d words.", len(phrases))
-    meanings = reader.embed_texts([PROMPT.format(word) for word in phrases])  # type: ignore[attr-defined]
+    meanings = embed_texts(model, [PROMPT.format(word) for word in phrases])
     scores = soft_wpmi(concepts, images, meanings)
     chosen = linear_sum_assignment(scores, maximize=True)[1]
     names, descriptions = list(space.labels), {}

@@ -13,16 +13,18 @@ from safetensors.numpy import load, save
 
 from cocog_stim.backbones import embed_files
 from cocog_stim.errors import CocogError, suggest
-from cocog_stim.files import file_hash, read_versioned, write_bytes, write_json
+from cocog_stim.files import file_hash, located, read_versioned, write_bytes, write_json
 from cocog_stim.progress import log
 from cocog_stim.spaces import signature
 
 if TYPE_CHECKING:
+    import torch
+
     from cocog_stim.spaces.projector import Projector
 
 FORMAT, VERSION = "cocog-space", 1
 SHIPPED = Path(__file__).with_name("shipped")
-NAMES = ("things-small", "creatures", "cocog-42")
+NAMES = ("things-siglip", "things-small", "creatures", "cocog-42")
 _ABOUT, _WEIGHTS = "space.json", "projector.safetensors"
 _SIGNATURE = "signature."
 
@@ -180,6 +182,10 @@ class Space:
             raise self._refusal("these features", problem)
         return self._projector(torch.from_numpy(features)).numpy()
 
+    def drive(self, features: "torch.Tensor") -> "torch.Tensor":
+        """Concepts before they are cut off at zero, with gradients."""
+        return self._projector.drive(features)
+
     def encode(self, paths: Sequence[Path]) -> np.ndarray:
         """The concepts of image files: (files, concepts)."""
         return self.project(self.embed(paths))
@@ -206,6 +212,11 @@ class Space:
     def _stored(self) -> bytes:
         arrays = {**self._weights, **{_SIGNATURE + k: v for k, v in self._signature.items()}}
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def space_in(study: Path, name: str) -> Space:
+    """The space that `study.yaml` names: a known one, or a folder as seen from the study's."""
+    return Space.load(name if name.casefold() in NAMES else located(study, name))
 
 
 def check_vacant(folder: Path) -> None:

@@ -8,6 +8,7 @@ space is the mean of the sharpened reading and a plain ridge regression.
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,26 +39,32 @@ _UNITS, _STEPS, _BATCH = 256, 1200, 256
 def fit_space(things: Path, seed: int = 0) -> Space:
     """Fit the space on a folder with `photos/`, `objects.txt`, `spose_49.npy` and its labels."""
     features, rows = read_photos(things)
-    spose, wordings = (
-        read_array(things / "spose_49.npy"),
-        read_names(things / "spose_49_labels.txt"),
-    )
-    details = {
-        "descriptions": dict(zip(LABELS, wordings, strict=True)),
+    spose = read_array(things / "spose_49.npy")
+    weights, marks = fit_weights(features, spose[rows], spose, seed), signature.describe(features)
+    return Space(DINO_OBJECT, list(LABELS), weights, "relu", details(things), marks)
+
+
+def details(things: Path) -> dict[str, Any]:
+    return {
+        "descriptions": dict(zip(LABELS, read_names(things / "spose_49_labels.txt"), strict=True)),
         "credit": "SPoSE: Hebart et al. (2020). Photos: THINGSplus, Stoinski et al. (2024).",
     }
-    weights = fit_weights(features, spose[rows], spose, seed)
-    return Space(DINO_OBJECT, list(LABELS), weights, "relu", details, signature.describe(features))
 
 
-def read_photos(things: Path) -> tuple[np.ndarray, Sequence[int]]:
-    """The photos' features, and each one's row among the objects."""
+def find_photos(things: Path) -> tuple[list[Path], Sequence[int]]:
+    """The photos, and each one's row among the objects."""
     pool, objects = find_images(things / "photos"), read_names(things / "objects.txt")
     if unknown := [path.name for path in pool.paths if path.stem not in objects]:
         raise CocogError(
             f"{things / 'photos'}: {listing(unknown)} are not in objects.txt. Move them away."
         )
-    return embed_files(DINO_OBJECT, pool.paths), [objects.index(path.stem) for path in pool.paths]
+    return pool.paths, [objects.index(path.stem) for path in pool.paths]
+
+
+def read_photos(things: Path) -> tuple[np.ndarray, Sequence[int]]:
+    """The photos' features, and each one's row among the objects."""
+    paths, rows = find_photos(things)
+    return embed_files(DINO_OBJECT, paths), rows
 
 
 def fit_weights(

@@ -14,13 +14,13 @@ from scipy.special import expit
 
 import cocog_stim.bank.build
 import paint
-from cocog_stim.bank.lines import key_concepts
 from cocog_stim.bank.records import read_records
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
+from cocog_stim.continua.lines import key_concepts
 from cocog_stim.errors import CocogError
 from cocog_stim.files import write_bytes
-from cocog_stim.renderers.retrieve import best_chain
+from cocog_stim.renderers.retrieve.picking import best_chain
 from paint import colour, content
 
 
@@ -205,8 +205,8 @@ def test_the_chain_of_photos_is_the_best_possible(seed):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"images": "a", "continua": [{"sham": "yes"}]}, "`sham` needs pictures that are made"),
-        ({"images": "a", "guidance": "0"}, "`guidance` needs pictures that are made"),
+        ({"images": "a", "continua": [{"sham": "yes"}]}, "`sham` needs `renderer: retouch` or"),
+        ({"images": "a", "guidance": "0"}, "`guidance` needs `renderer: creatures`"),
         ({"space": "creatures", "continua": [{"prompt": "a dog"}]}, "needs `renderer: sdxl`"),
         ({"continua": [{"probabilities": ["10%", "90%"]}]}, "at least three"),
         ({"continua": [{"probabilities": ["10", "50", "90"]}]}, "less than 1"),

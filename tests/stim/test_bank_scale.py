@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import paint
-from cocog_stim.bank import making
 from cocog_stim.bank.estimate import estimate_bank
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.errors import CocogError
+from cocog_stim.renderers.base import Renderer
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL and submitit")
 
@@ -75,7 +75,7 @@ def test_a_killed_build_resumes_without_redoing_a_batch(base, whole, killed, tmp
     (images / ".123.last_3.png").write_bytes(b"half written")
     bank = paint.builder(base, study)()
     assert (bank.hash, listed(bank)) == (whole.hash, listed(whole))
-    assert len(done) >= making.BATCH
+    assert len(done) >= Renderer.batch
     assert done == {path: path.stat().st_mtime_ns for path in done}
 
 

@@ -14,7 +14,7 @@ from cocog_stim.bank.estimate import estimate_bank
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.errors import CocogError
 from cocog_stim.priors.training import train_diffusion
-from cocog_stim.renderers.sdxl import Sdxl
+from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.spaces.space import Space
 
 EXAMPLE = Path(__file__).parents[2] / "experiments" / "prompts.yaml"
@@ -54,7 +54,7 @@ def concepts(calls):
 
 def test_the_prompts_example(base, tmp_path, drawn, monkeypatch):
     # A random model does not follow concepts, and would have its continuum dropped as flat.
-    monkeypatch.setattr("cocog_stim.bank.groups.LEAST_SWING", -1)
+    monkeypatch.setattr("cocog_stim.continua.groups.LEAST_SWING", -1)
     bank = paint.builder(base, tmp_path)(continua=PUBLISHED["continua"])
     queries = bank.stimuli.query("role == 'query'")
     assert queries["prompt"].tolist() == ["a chair", "a teapot", "a shoe", *["a chair"] * 5]
@@ -70,7 +70,7 @@ def test_the_prompts_example(base, tmp_path, drawn, monkeypatch):
 def test_an_edit_starts_from_its_picture_and_its_sham_moves_as_far(
     base, tmp_path, drawn, monkeypatch
 ):
-    monkeypatch.setattr("cocog_stim.bank.groups.LEAST_SWING", -1)
+    monkeypatch.setattr("cocog_stim.continua.groups.LEAST_SWING", -1)
     entry = {"edit": "125-125-125", "concept": "red", "sham": True}
     bank = paint.builder(base, tmp_path)(continua=[entry], levels=3)
     assert all(np.asarray(source).mean() == pytest.approx(125, abs=5) for *_, source in drawn)

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pytest import approx
 
-from cocog_stim.renderers.sdxl_check import check_models, wins
+from cocog_stim.renderers.sdxl.check import check_models, wins
 from cocog_stim.spaces.space import Space
 
 RANDOM = np.random.default_rng(0)

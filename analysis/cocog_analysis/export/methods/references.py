@@ -26,6 +26,9 @@ REFERENCES = {
         "Podell, D., et al. (2023). SDXL: Improving latent diffusion models for high-resolution "
         "image synthesis. arXiv:2307.01952"
     ),
+    "Ravi et al., 2024": (
+        "Ravi, N., et al. (2024). SAM 2: Segment anything in images and videos. arXiv:2408.00714"
+    ),
     "Sauer et al., 2023": (
         "Sauer, A., Lorenz, D., Blattmann, A., & Rombach, R. (2023). Adversarial diffusion "
         "distillation. arXiv:2311.17042"
@@ -34,6 +37,10 @@ REFERENCES = {
         "Stoinski, L. M., Perkuhn, J., & Hebart, M. N. (2024). THINGSplus: New norms and metadata "
         "for the THINGS database of 1854 object concepts and 26,107 natural object images. "
         "Behavior Research Methods, 56, 1583–1603. doi:10.3758/s13428-023-02110-8"
+    ),
+    "Tschannen et al., 2025": (
+        "Tschannen, M., et al. (2025). SigLIP 2: Multilingual vision-language encoders with "
+        "improved semantic understanding, localization, and dense features. arXiv:2502.14786"
     ),
     "Wei et al., 2024": (
         "Wei, C., Zou, J., Heinke, D., & Liu, Q. (2024). CoCoG: Controllable visual stimuli "
@@ -47,6 +54,10 @@ REFERENCES = {
         "Zeigenfuse, M. D., & Lee, M. D. (2008). Finding feature representations of stimuli: "
         "Combining feature generation and similarity judgment tasks. Proceedings of the 30th "
         "Annual Conference of the Cognitive Science Society."
+    ),
+    "Zhai et al., 2023": (
+        "Zhai, X., Mustafa, B., Kolesnikov, A., & Beyer, L. (2023). Sigmoid loss for language "
+        "image pre-training. ICCV. arXiv:2303.15343"
     ),
 }
 

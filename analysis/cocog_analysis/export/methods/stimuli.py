@@ -7,26 +7,30 @@ import pandas as pd
 
 from cocog_analysis.export.methods.wording import counted, joined, spread
 from cocog_stim.bank.store import Bank
+from cocog_stim.renderers import renderer_class
 from cocog_stim.spaces.space import Space
 
 _BACKBONES = {
     "dinov2-small": "DINOv2-small (Oquab et al., 2024)",
     "dinov2-small-112": "DINOv2-small at 112 pixels (Oquab et al., 2024)",
     "dinov2-small-object": "attention-pooled DINOv2-small (Oquab et al., 2024)",
+    "siglip-base": "SigLIP ViT-B/16 (Zhai et al., 2023)",
+    "siglip2-base": "SigLIP 2 ViT-B/16 (Tschannen et al., 2025)",
     "clip-vit-h-14": "OpenCLIP ViT-H/14 (Cherti et al., 2023)",
     "clip-vit-b-32": "OpenCLIP ViT-B/32 (Cherti et al., 2023)",
 }
 _SPACES = {
-    "things-small": (
+    **dict.fromkeys(
+        ["things-small", "things-siglip"],
         ", fitted to the SPoSE embedding (Hebart et al., 2020) on photos from THINGSplus "
-        "(Stoinski et al., 2024)"
+        "(Stoinski et al., 2024)",
     ),
     "creatures": ", fitted to the drawing factors of computer-drawn creatures",
     "cocog-42": ", the authors' published encoder",
 }
-_GENERATORS = {
-    "sdxl-turbo": "SDXL-Turbo (Sauer et al., 2023)",
-    **dict.fromkeys(["sdxl", "stable-diffusion-xl-base-1.0"], "SDXL (Podell et al., 2023)"),
+_ADDED = {
+    "words": "that the backbone's text encoder reads from these words",
+    "examples": "between the mean embeddings of two sets of example pictures [their origin]",
 }
 _SETS = {
     "sham": ("sham continuum, which kept its concepts", "sham continua, which kept their concepts"),
@@ -52,7 +56,11 @@ def sentences(
     if manifest.get("simulated_features"):
         yield "The features had been listed by simulated observers."
     if backbone := manifest.get("backbone"):
-        yield _encoder(backbone, len(bank.labels), recipe["space"], manifest["hashes"]["space"])
+        added = manifest.get("added", {})
+        count = len(bank.labels) - len(added)
+        yield _encoder(backbone, count, recipe["space"], manifest["hashes"]["space"])
+        for label, kind in added.items():
+            yield f"The concept “{label}” was added as a direction {_ADDED[kind]}."
     yield from _continua(bank)
     if "renderer" in recipe:
         yield from _rendering(manifest)
@@ -104,8 +112,6 @@ def _continua(bank: Bank) -> Iterator[str]:
 
 def _rendering(manifest: Mapping[str, Any]) -> Iterator[str]:
     recipe = manifest["recipe"]
-    if recipe["renderer"] == "retrieve":
-        yield f"Each picture was the best match among {manifest['pool']:,} photos [their origin]."
     if prior := manifest.get("prior"):
         kind = prior["kind"].replace("gaussian", "Gaussian")
         guidance = (
@@ -115,17 +121,7 @@ def _rendering(manifest: Mapping[str, Any]) -> Iterator[str]:
             f"For each target, an embedding was sampled from a {kind} prior (SHA-256 "
             f"{prior['hash'][:12]}){guidance}."
         )
-    if recipe["renderer"] == "creatures":
-        yield "The pictures were computer-drawn creatures."
-    if used := manifest.get("sdxl"):
-        model, hashes = recipe["sdxl"]["model"], manifest["hashes"]
-        yield (
-            f"Queries were rendered by {_GENERATORS.get(model.casefold(), f'the model {model}')} "
-            f"with an IP-Adapter (Ye et al., 2023), at {used['size']} pixels in "
-            f"{counted(used['steps'], 'step')}, with guidance {used['guidance']:g} and adapter "
-            f"scale {used['adapter_scale']:g} (SHA-256 {hashes['sdxl_model'][:12]} and "
-            f"{hashes['sdxl_adapter'][:12]}). References were photos [their origin]."
-        )
+    yield renderer_class(recipe["renderer"]).methods(manifest)
     if tone := manifest.get("tone"):
         yield f"The pictures were matched in {joined(tone)}."
 

@@ -8,33 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cocog_stim.bank.groups import Group
-from cocog_stim.bank.pool import Photos
-from cocog_stim.creatures import FACTOR_RANGE, FACTORS
-from cocog_stim.renderers import Request
-from cocog_stim.seeds import derive_seed, generator
+from cocog_stim.continua.groups import Group
+from cocog_stim.continua.pool import Photos
+from cocog_stim.continua.requests import Request
 
 _TRIED = 400
 """The photos with the longest concept vectors, among which the search runs."""
 _LEAST_COSINE = 0.9
-
-
-def from_creatures(names: Sequence[tuple[str, str]], gains: np.ndarray, seed: int) -> list[Group]:
-    """For each (name, kind), creatures at opposite ends of every factor."""
-    groups = []
-    for name, kind in names:
-        strong = generator(seed, "filler", name).permutation(len(FACTORS)) % 2 == 0
-        shares = [strong, strong, ~strong] if kind == "practice" else [strong, ~strong]
-        requests = [
-            Request(
-                f"{name}_{n}",
-                gains * np.interp(0.05 + 0.9 * share, [0, 1], FACTOR_RANGE),
-                derive_seed(seed, "filler", name, n),
-            )
-            for n, share in enumerate(shares, 1)
-        ]
-        groups.append(Group(name, kind, requests))
-    return groups
 
 
 def from_photos(names: Sequence[tuple[str, str]], photos: Photos, shown: np.ndarray) -> list[Group]:

@@ -16,8 +16,8 @@ from PIL import Image, ImageOps
 
 from cocog_stim.errors import CocogError
 from cocog_stim.progress import log
-from cocog_stim.renderers.sdxl_loading import load_pipeline
-from cocog_stim.renderers.sdxl_models import SdxlPlan
+from cocog_stim.renderers.sdxl.loading import load_pipeline
+from cocog_stim.renderers.sdxl.models import SdxlPlan
 
 _PROMPTS_KEPT = 256
 _PROMPT_ARGUMENTS = (

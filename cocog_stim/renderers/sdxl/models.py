@@ -15,7 +15,7 @@ from cocog_stim.backbones.hub import hub_file
 from cocog_stim.errors import CocogError, suggest
 from cocog_stim.files import file_hash, read_text
 from cocog_stim.progress import log
-from cocog_stim.renderers.sdxl_settings import SdxlSettings
+from cocog_stim.renderers.sdxl.settings import SdxlSettings
 
 TURBO, BASE = "stabilityai/sdxl-turbo", "stabilityai/stable-diffusion-xl-base-1.0"
 ADAPTER = ("h94/IP-Adapter", "sdxl_models/ip-adapter_sdxl_vit-h.safetensors")

@@ -42,17 +42,3 @@ class Photos:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
-
-
-def concept_columns(given: Sequence[str], labels: Sequence[str], place: str) -> list[int]:
-    """The columns of concepts, whatever their letter case, spaces, hyphens or underscores."""
-    loose = {_loosely(label): column for column, label in enumerate(labels)}
-    for name in given:
-        if _loosely(name) not in loose:
-            raise CocogError(f"{place}: the space has no concept {name!r}. {suggest(name, labels)}")
-    columns = [labels.index(name) if name in labels else loose[_loosely(name)] for name in given]
-    return list(dict.fromkeys(columns))
-
-
-def _loosely(label: str) -> str:
-    return " ".join(label.casefold().replace("-", " ").replace("_", " ").split())

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from cocog_stim.errors import CocogError
 from cocog_stim.progress import log
-from cocog_stim.renderers.sdxl_models import SdxlPlan, variant
+from cocog_stim.renderers.sdxl.models import SdxlPlan, variant
 
 
 def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:

@@ -10,21 +10,20 @@ import numpy as np
 from PIL import Image
 from scipy.stats import linregress, spearmanr
 
-from cocog_stim import pages
+from cocog_stim import lowlevel, pages
 from cocog_stim.backbones import Backbone, load_backbone
-from cocog_stim.bank import lowlevel
-from cocog_stim.bank.materials import load_space, located, sdxl_plan
-from cocog_stim.bank.settings import BankSettings
 from cocog_stim.errors import CocogError
 from cocog_stim.images import find_images
 from cocog_stim.priors import Prior, fit_gaussian
 from cocog_stim.priors.guidance import Values
 from cocog_stim.progress import track
+from cocog_stim.renderers.base import Renderer
+from cocog_stim.renderers.sdxl.renderer import SdxlRenderer
 from cocog_stim.seeds import derive_seed, generator
 from cocog_stim.spaces.space import Space
 
 if TYPE_CHECKING:
-    from cocog_stim.renderers.sdxl import Sdxl
+    from cocog_stim.renderers.sdxl.engine import Sdxl
 
 TARGETS, LEVELS, MOST_PHOTOS = 32, 7, 512
 LEAST_WINS, LEAST_RHO, LEAST_REACH, MOST_GREY_LEVELS = 0.7, 0.8, 0.25, 1.0
@@ -75,20 +74,20 @@ class GpuCheck:
         pages.write_page(path, "Check of SDXL on this computer", body)
 
 
-def check_study(folder: Path, settings: BankSettings, seed: int) -> GpuCheck:
-    """Check the models that `settings` name. Without a GPU nothing is downloaded."""
-    plan = sdxl_plan(folder, settings)
-    if plan is None:
+def check_study(renderer: Renderer, seed: int) -> GpuCheck:
+    """Check the models that a study names. Without a GPU nothing is downloaded."""
+    folder, settings = renderer.study, renderer.settings
+    if not isinstance(renderer, SdxlRenderer):
         raise CocogError(
             f"{folder / 'study.yaml'} has the renderer {settings.renderer_name}, which needs no "
             "GPU. Set `renderer: sdxl`, or check the published models with: cocog check-gpu"
         )
-    plan.check_device()
-    from cocog_stim.renderers.sdxl import Sdxl
+    (plan := renderer.plan).check_device()
+    from cocog_stim.renderers.sdxl.engine import Sdxl
 
-    space = load_space(folder, settings)
-    plan.check_embeddings(space.backbone, space.projector.get_buffer("weight").shape[1])
-    paths = find_images(located(folder, settings.images)).paths if settings.images else []
+    renderer.check_space()
+    space = renderer.named_space
+    paths = find_images(renderer.images).paths if settings.images else []
     photos = None
     if len(paths) >= _least_photos(space):
         rows = generator(seed, "photos").permutation(len(paths))[:MOST_PHOTOS]

@@ -1,12 +1,14 @@
 """The units in which a bank is planned and made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
-from cocog_stim.bank.lines import Line
-from cocog_stim.renderers import Request
+from cocog_stim.continua.lines import Line
+from cocog_stim.continua.requests import Request
 
 LEAST_SWING = 0.1
 """The least rise in predicted choice probability that is worth a continuum."""
@@ -20,6 +22,13 @@ class Query(NamedTuple):
     request: Request
     level: float
     probability: float | None = None
+
+
+class Verdict(NamedTuple):
+    """Why a renderer refuses a continuum's saved pictures, or "", and what it measured in them."""
+
+    refusal: str = ""
+    figures: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +60,26 @@ class Group:
         return float(self.line.miss(concepts, query.level if self.design in MOVING else 0))
 
 
-def shortfall(levels: np.ndarray, chances: np.ndarray, wanted: np.ndarray) -> str:
+def shortfall(levels: np.ndarray, chances: np.ndarray | None, wanted: np.ndarray) -> str:
     """Why the pictures at `levels`, of those `wanted`, make no continuum, or "" if they do.
 
     `chances` holds their predicted probabilities of being paired with the second reference.
+    It is None for an edit of one photo, which is a sound stimulus whatever its references are.
     """
     if len(levels) < max(3, len(wanted) / 2):
         return too_few(len(levels), len(wanted))
     if not levels.min() < (wanted.min() + wanted.max()) / 2 < levels.max():
         return "only one half of it has pictures within the tolerance"
-    if chances[-1] - chances[0] < LEAST_SWING:
+    if chances is not None and chances[-1] - chances[0] < LEAST_SWING:
         return too_flat(chances)
     return ""
+
+
+def rank_correlation(levels: Any, values: Any) -> float:
+    """Spearman's, and 0 where the values do not vary."""
+    if np.ptp(np.asarray(values)) == 0:
+        return 0.0
+    return round(float(np.corrcoef(rankdata(levels), rankdata(values))[0, 1]), 3)
 
 
 def too_few(made: int, wanted: int) -> str:

@@ -1,0 +1,62 @@
+"""`cocog edit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cocog._output import AsJson, Seed, needs, show, working
+from cocog_stim.errors import CocogError
+
+app = typer.Typer()
+
+
+@app.command()
+def edit(
+    photos: Annotated[
+        list[Path], typer.Argument(metavar="PHOTO...", help="Photos, or folders of them.")
+    ],
+    concept: Annotated[
+        list[str],
+        typer.Option(
+            metavar="WORD",
+            help="A label of the space, a word or phrase, 'rough vs smooth', or two folders of "
+            "examples as in 'rusty/ vs clean/'.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the pictures.")],
+    levels: Annotated[int, typer.Option(min=3, max=101, help="Pictures of each photo.")] = 7,
+    space: Annotated[str, typer.Option(help="A space's name or folder.")] = "things-siglip",
+    seed: Seed = 0,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only state the time and downloads needed.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Retouch photos along a concept, to try an idea without a study."""
+    if len(concept) > 1:
+        raise CocogError("cocog edit takes one --concept. Run it once for each.")
+    with working():
+        from cocog_stim.renderers.retouch.edit import Editing
+        from cocog_stim.spaces.space import Space
+
+        editing = Editing(photos, concept[0], Space.load(space), out, levels, seed)
+        cost = editing.estimate() if dry_run else None
+    if cost:
+        lines = [f"Photos: {cost['photos']}", *needs(cost["seconds"], cost["downloads"])]
+        show("\n".join(lines), cost, as_json)
+        return
+    with working():
+        edits = editing.run()
+    lines = [f"Refused {name}. {reason}" for name, reason in edits.refused.items()]
+    lines.append(
+        f"Made continua of {len(edits.accepted)} of {len(editing.photos)} photos. "
+        f"Look at them in {edits.sheets[0]}"
+    )
+    result = {
+        "accepted": list(edits.accepted),
+        "refused": edits.refused,
+        "verdicts": edits.accepted,
+        "sheets": list(map(str, edits.sheets)),
+    }
+    show("\n".join(lines), result, as_json)

@@ -1,0 +1,1 @@
+"""The `creatures` renderer: novel objects, drawn on the CPU, whose true factors are known."""

@@ -1,0 +1,140 @@
+"""Pick the photos on which a concept moves furthest, and the references to go with each."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count, repeat
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit
+
+from cocog_stim.continua.picking import Job, Pick, PoolPicker, Wish
+from cocog_stim.continua.pool import Photos
+from cocog_stim.renderers.retouch.route import Route, Survey
+from cocog_stim.seeds import derive_seed, generator
+
+if TYPE_CHECKING:
+    from cocog_stim.renderers.retouch.workshop import Workshop
+
+SURVEYED, SURVEYED_EACH = 40, 8
+"""So many photos of a pool are tried out: in all, or for each continuum if that is more."""
+REFUSALS_EACH = 2
+"""An entry gives up after so many refused photos for each continuum that it asks for."""
+_ENDS = 150
+
+
+def surveyed(pool: int, continua: int) -> int:
+    return min(pool, max(SURVEYED, SURVEYED_EACH * continua))
+
+
+class RoutePicker(PoolPicker):
+    repeats = False
+
+    def __init__(self, workshop: "Workshop", photos: Photos, levels: int, seed: int) -> None:
+        super().__init__(photos)
+        self._workshop, self._levels, self._seed = workshop, levels, seed
+        self._order = generator(seed, "survey").permutation(len(photos.names)).tolist()
+        self._taken: set[tuple[int, tuple[int, ...]]] = set()
+        self._concept_uses: Counter[int] = Counter()
+        self._asked: set[str] = set()
+
+    def prefers_between(self, references: Sequence[int]) -> bool:
+        return False
+
+    def use(self, pick: Pick) -> None:
+        assert pick.query is not None
+        self.shown[[pick.query, *pick.references]] = True
+
+    def picks(self, wish: Wish) -> Iterator[Pick | None]:
+        names, shop = self._photos.names, self._workshop
+        rows = [row for row in self._order if row not in wish.references]
+        rows = rows[: surveyed(len(rows), wish.count)] if wish.query is None else [wish.query]
+        surveys = {row: shop.survey(names[row]) for row in rows}
+        for row in (row for row in rows if surveys[row] is None):
+            self._ask(names[row], Job("Finding the objects", partial(shop.make_survey, names[row])))
+        if None in surveys.values():
+            yield from repeat(None)
+        clear = {row: survey for row, survey in surveys.items() if survey and not survey.refusal}
+        if not clear:
+            self.refused |= {names[row]: one.refusal for row, one in surveys.items() if one}
+            return
+        falling, refusals = list(wish.falling) if wish.between else [], 0
+        for row, rising, variant in self._ranked(wish, clear, falling):
+            seed = derive_seed(self._seed, "retouch", names[row], variant)
+            order = shop.order(names[row], rising, falling, seed, self._levels, wish.sham)
+            if (route := shop.route(order.key)) is None:
+                self._ask(order.key, Job("Retouching", partial(shop.make_route, order)))
+                yield None
+            elif route.refusal:
+                moving = ", ".join(shop.space.labels[key] for key in route.keys)
+                self.refused[f"{moving} on {names[row]}"] = route.refusal
+                refusals += 1
+                if wish.query is not None or refusals > REFUSALS_EACH * wish.count:
+                    return
+            elif pair := self._references(route, row, wish):
+                line = replace(
+                    route.line, first=self._concepts[pair[0]], second=self._concepts[pair[1]]
+                )
+                levels = () if wish.probabilities else tuple(route.levels(wish.steps).tolist())
+                yield Pick(line, row, pair, route=order.key, levels=levels)
+            elif wish.query is not None or wish.references:
+                return
+
+    def _ask(self, name: str, job: Job) -> None:
+        if name not in self._asked:
+            self._asked.add(name)
+            self.jobs.append(job)
+
+    def _ranked(
+        self, wish: Wish, surveys: dict[int, Survey], falling: list[int]
+    ) -> Iterator[tuple[int, tuple[int, ...], int]]:
+        """Photos with their rising concepts and a variant's number, the most promising first.
+
+        A photo that the entry names has endless variants.
+        """
+        singles = [(key,) for key in range(self._concepts.shape[1]) if key not in wish.falling]
+        options = [tuple(wish.rising)] if wish.rising else singles
+        if wish.references:
+            lead = np.subtract(*self._concepts[list(wish.references)[::-1]])
+            options = [one for one in options if lead[list(one)].min() > 0]
+        promises = {
+            (row, rising): self._workshop.promise(survey, rising, falling)
+            for row, survey in surveys.items()
+            for rising in options
+        }
+        while promises:
+            best = max(
+                promises, key=lambda one: promises[one] / (1 + self._concept_uses[one[1][0]])
+            )
+            del promises[best]
+            if wish.query is not None:
+                yield from ((*best, variant) for variant in count())
+            if (taken := (best[0], (*best[1], *falling))) not in self._taken:
+                self._taken.add(taken)
+                self._concept_uses[best[1][0]] += 1
+                yield *best, 0
+
+    def _references(self, route: Route, row: int, wish: Wish) -> tuple[int, ...]:
+        """The pair between which the route moves the choice most, by its own concepts alone."""
+        concepts, line = self._concepts, route.line
+        own, level = concepts @ line.step, concepts @ line.centre
+        rest = concepts @ ((route.concepts[-1] - route.concepts[0]) / 2) - own
+        order = np.argsort(own, kind="stable")
+        order = order[order != row]
+        first, second = order[:_ENDS, None], order[None, -_ENDS:]
+        if wish.references:
+            first, second = np.reshape(wish.references, (2, 1, 1))
+        middle, half = level[second] - level[first], own[second] - own[first]
+        share = abs(half) / (abs(half) + abs(rest[second] - rest[first]) + 1e-9)
+        # References that are much alike would always leave the query as the odd one out.
+        alike = concepts[first[:, 0]] @ concepts[second[0]].T
+        apart = expit(np.logaddexp(level[first], level[second]) - alike)
+        scores = (expit(middle + half) - expit(middle - half)) * share * apart
+        scores *= 0.8 ** (self.shown[first].astype(int) + self.shown[second])
+        for key in {*line.keys, *wish.falling}:
+            sign = -1 if key in wish.falling else 1
+            scores[sign * (concepts[second, key] - concepts[first, key]) <= 0] = -np.inf
+        low, high = np.unravel_index(scores.argmax(), scores.shape)
+        return (int(first[low, 0]), int(second[0, high])) if np.isfinite(scores.max()) else ()

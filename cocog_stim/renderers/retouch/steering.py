@@ -1,0 +1,184 @@
+"""Find the edits that move some concepts and hold the others, by gradient descent."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+import torch
+
+from cocog_stim.renderers.retouch.canvas import SHAPE
+from cocog_stim.renderers.retouch.eye import Eye, View, probes
+from cocog_stim.spaces.space import Space
+from cocog_stim.spaces.typical import typical
+
+STEPS, KNOTS = 12, 4
+"""Gradient steps, and pictures measured afterwards, on each side of the photo."""
+RELATED = 0.4
+"""Concepts that correlate so much with the aim between everyday photos are not held."""
+_RADIUS, _FIRST_STEP, _LAST_STEP, _MOMENTUM = 2.2, 0.6, 0.2, 0.6
+_SLACK, _HOLD = 0.2, 0.7
+"""Another concept may change by that share of the target's change. Beyond, it costs so much."""
+_COST, _GREED = 12.0, 6.0
+_VIEWS = (View.CLOSE, View.DEGRADED, View.MIRRORED, View.CLOSE, View.DEGRADED, View.WHOLE)
+_MATCH, _SHAM_FOCUS = 8.0, 3.0
+_WORTH = 2.0
+"""An edit must gain so many SDs of the concept for each unit of Oklab that it changes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """The `keys` are the concepts that move. `signs` (concepts,) is 1 if they rise, and else -1.
+
+    `spread` has each concept's SD between everyday photos, and `held` marks the unrelated ones.
+    """
+
+    keys: list[int]
+    signs: np.ndarray
+    spread: np.ndarray
+    held: np.ndarray
+
+    @classmethod
+    def of(cls, space: Space, rising: Sequence[int], falling: Sequence[int] = ()) -> Self:
+        spread, correlation = _variation(space)
+        signs = np.zeros(len(spread))
+        signs[list(rising)], signs[list(falling)] = 1, -1
+        return cls(
+            [*rising, *falling], signs, spread, (abs(correlation[signs != 0]) < RELATED).all(axis=0)
+        )
+
+    def gain(self, change: torch.Tensor) -> torch.Tensor:
+        """The progress in changes (..., concepts), in SDs: mostly that of the slowest concept."""
+        each = (change * change.new_tensor(self.signs / self.spread))[..., self.keys]
+        return np.log(len(self.keys)) / 2 - torch.logsumexp(-2 * each, -1) / 2
+
+    def excess(self, drives: torch.Tensor, start: torch.Tensor, allowed: float) -> torch.Tensor:
+        """By how much the held concepts change beyond what is `allowed`, in the target's SDs."""
+        others = (drives.relu() - start.relu())[self.held] / self.spread[self.keys].mean()
+        return ((others.abs() - allowed).relu().square().sum() + 1e-8).sqrt()
+
+
+@cache
+def _variation(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    concepts = space.project(typical(space.backbone).sample()).astype(float)
+    spread = np.maximum(concepts.std(axis=0), 0.1 * concepts.std(axis=0).mean() + 1e-9)
+    standard = (concepts - concepts.mean(axis=0)) / spread
+    correlation = standard.T @ standard / len(standard)
+    np.fill_diagonal(correlation, 1)
+    return spread, correlation
+
+
+def promise(space: Space, aim: Aim, probed: torch.Tensor) -> float:
+    """About how many SDs a photo can be moved, from what plain edits do to it."""
+    concepts = space.drive(probed).relu()
+    changes = concepts - concepts[:, :1]
+    whole, close = aim.gain(changes).amax(1) + aim.gain(-changes).amax(1)
+    return float(whole + 0.3 * close)
+
+
+def steer(
+    eye: Eye, aim: Aim, probed: torch.Tensor, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Edits in rising order of the aim, with their concepts: (knots, *SHAPE), (knots, concepts).
+
+    The photo itself is among the edits.
+    """
+    canvas, drives, none = eye.canvas, eye.space.drive(probed), torch.zeros(SHAPE)
+    starts = [*drives[:, 0], *(eye.drives(canvas.preview(none), view) for view in list(View)[2:])]
+
+    def merit(side: int, edit: torch.Tensor, step: int) -> torch.Tensor:
+        view, preview = _VIEWS[step % len(_VIEWS)], canvas.preview(edit)
+        now, start = eye.drives(preview, view), starts[view]
+        gain = aim.gain(side * (now - start))
+        # Holding from the first step on would keep the edit from ever leaving the photo.
+        care = 0 if view is View.CLOSE else _HOLD * min(1, 1.5 * step / STEPS)
+        allowed = _SLACK * max(1, gain.item())
+        return (
+            gain
+            - care * aim.excess(now, start, allowed)
+            - _COST * canvas.distance(preview) ** 2
+            - _MATCH * eye.mismatch(preview)
+        )
+
+    sides = []
+    for side in (-1, 1):
+        gains = aim.gain(side * (drives[:, 1:] - drives[:, :1])).mean(0)
+        edit = torch.tensordot(torch.softmax(_GREED * gains, 0), probes()[1:], 1)
+        end = _climbed(edit + 0.04 * _noise(rng), partial(merit, side))
+        sides.append(_knots(eye, aim, end, starts[0], side))
+    edits, readings = zip(*sides[0][::-1], (none, starts[0]), *sides[1], strict=True)
+    return torch.stack(edits).numpy(), torch.stack(readings).relu().numpy()
+
+
+def steer_sham(
+    eye: Eye,
+    aim: Aim,
+    probed: torch.Tensor,
+    middle: torch.Tensor,
+    size: float,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """An edit that leaves the concepts alone: `middle` minus it and plus it differ by `size`."""
+    canvas, start = eye.canvas, eye.drives(eye.canvas.preview(middle)).relu()
+    weights = torch.tensor(
+        np.where(aim.signs, _SHAM_FOCUS, 1) / aim.spread[aim.keys].mean()
+    ).float()
+
+    def length(edit: torch.Tensor) -> torch.Tensor:
+        return canvas.distance(canvas.preview(middle + edit), canvas.preview(middle - edit))
+
+    def sized(edit: torch.Tensor, rounds: int) -> torch.Tensor:
+        for _ in range(rounds):
+            edit = edit * (size / length(edit)).minimum(2 * _RADIUS / edit.norm())
+        return edit
+
+    def merit(edit: torch.Tensor, step: int) -> torch.Tensor:
+        preview = canvas.preview(middle + (-1) ** step * sized(edit, 1))
+        change = weights * (eye.drives(preview).relu() - start)
+        return -change.norm(4) - _MATCH * eye.mismatch(preview)
+
+    concepts, plain = eye.space.drive(probed[0]).relu(), probes()[1:]
+    harm = (weights * (concepts[1:] - concepts[0])).norm(4, dim=1)
+    harm += _MATCH * torch.stack([eye.mismatch(canvas.preview(edit)) for edit in plain])
+    harm /= torch.stack([length(edit) for edit in plain])
+    # Each probe has its opposite, and a sham goes both ways.
+    harm += harm[(plain.flatten(1) @ plain.flatten(1).T).argmin(1)]
+    first = plain[harm.argmin()] + 0.04 * _noise(rng)
+    return sized(_climbed(_RADIUS * first / first.norm(), merit), 4).numpy()
+
+
+def _noise(rng: np.random.Generator) -> torch.Tensor:
+    return torch.tensor(rng.normal(size=SHAPE), dtype=torch.float32)
+
+
+def _climbed(
+    edit: torch.Tensor, merit: Callable[[torch.Tensor, int], torch.Tensor]
+) -> torch.Tensor:
+    """Ascend with steps of a set length. Unlike in Adam, a number that matters little stays put."""
+    heading = torch.zeros(SHAPE)
+    for step, size in enumerate(np.geomspace(_FIRST_STEP, _LAST_STEP, STEPS)):
+        (slope,) = torch.autograd.grad(merit(edit.requires_grad_(), step), edit)
+        heading = _MOMENTUM * heading + slope / slope.norm().clamp(min=1e-12)
+        edit = edit.detach() + size * heading / heading.norm().clamp(min=1)
+        edit = edit * (_RADIUS / edit.norm()).clamp(max=1)
+    return edit
+
+
+def _knots(
+    eye: Eye, aim: Aim, end: torch.Tensor, start: torch.Tensor, side: int
+) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """Edits from the photo toward `end`, with their drives, as far as they are worth making."""
+    knots, gains, merits = [], [0.0], [0.0]
+    for number in range(1, KNOTS + 1):
+        preview = eye.canvas.preview(edit := end * number / KNOTS)
+        drives = eye.drives(preview)
+        gain = float(aim.gain(side * (drives.relu() - start.relu())))
+        if gain > gains[-1]:
+            knots.append((edit, drives))
+            gains.append(gain)
+            cost = _WORTH * eye.canvas.distance(preview) + _HOLD * aim.excess(
+                drives, start, _SLACK * max(1, gain)
+            )
+            merits.append(gain - float(cost))
+    return knots[: int(np.argmax(merits))]

@@ -1,0 +1,1 @@
+"""The `retrieve` renderer: the pool's best photo for each target."""

@@ -1,0 +1,123 @@
+"""What a bank asks of `sdxl`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+from cocog_stim.continua.picking import PoolPicker
+from cocog_stim.continua.requests import Picture, Request
+from cocog_stim.images import load_image
+from cocog_stim.renderers.sdxl.models import SdxlPlan
+from cocog_stim.renderers.sdxl.settings import SdxlSettings
+from cocog_stim.renderers.stages import TwoStages
+
+if TYPE_CHECKING:
+    from cocog_stim.bank.settings import BankSettings
+    from cocog_stim.priors import Prior
+    from cocog_stim.renderers.sdxl.engine import Sdxl
+
+_CITED = {
+    "sdxl-turbo": "SDXL-Turbo (Sauer et al., 2023)",
+    **dict.fromkeys(["sdxl", "stable-diffusion-xl-base-1.0"], "SDXL (Podell et al., 2023)"),
+}
+
+
+class SdxlRenderer(TwoStages):
+    def picker(self, seed: int) -> PoolPicker:
+        assert self.photos is not None
+        return PoolPicker(self.photos)
+
+    def render(self, requests: Sequence[Request]) -> list[Picture]:
+        edited = {request.edit for request in requests} - {""}
+        sources = {name: load_image(self.images / name) for name in edited}
+        prompts = [request.prompt or self.plan.settings.prompt for request in requests]
+        images = self._engine.render(
+            self.stage_one.embed(requests),
+            [request.seed for request in requests],
+            prompts,
+            [sources.get(request.edit) for request in requests],
+        )
+        return [
+            Picture(image, {**self.origin(request), "prompt": prompt})
+            for request, prompt, image in zip(requests, prompts, images, strict=True)
+        ]
+
+    @cached_property
+    def plan(self) -> SdxlPlan:
+        plan = SdxlPlan.of(self.settings.sdxl or SdxlSettings(), self.study)
+        if any(entry.edit for entry in self.settings.entries):
+            plan.check_editing()
+        return plan
+
+    def check(self) -> None:
+        super().check()
+        self.check_space()
+
+    def check_space(self) -> None:
+        space = self.named_space
+        self.plan.check_embeddings(space.backbone, space.projector.get_buffer("weight").shape[1])
+
+    def check_computer(self, on_cluster: bool) -> None:
+        plan = self.plan
+        if not on_cluster:
+            plan.check_device()
+
+    def default_prior(self) -> "Prior":
+        from cocog_stim.priors import fit_gaussian
+
+        assert self.photos is not None
+        return fit_gaussian(self.photos.features, self.space)
+
+    @classmethod
+    def recipe(cls, settings: "BankSettings") -> dict[str, Any]:
+        own = (settings.sdxl or SdxlSettings()).model_dump(exclude={"batch_size", "device"})
+        paths = {key: own[key] and PureWindowsPath(own[key]).name for key in ("model", "adapter")}
+        return {"sdxl": own | paths}
+
+    @classmethod
+    def methods(cls, manifest: Mapping[str, Any]) -> str:
+        model, hashes, used = (
+            manifest["recipe"]["sdxl"]["model"],
+            manifest["hashes"],
+            manifest["sdxl"],
+        )
+        return (
+            f"Queries were rendered by {_CITED.get(model.casefold(), f'the model {model}')} "
+            f"with an IP-Adapter (Ye et al., 2023), at {used['size']} pixels in {used['steps']} "
+            f"step{'s' * (used['steps'] > 1)}, with guidance {used['guidance']:g} and adapter "
+            f"scale {used['adapter_scale']:g} (SHA-256 {hashes['sdxl_model'][:12]} and "
+            f"{hashes['sdxl_adapter'][:12]}). References were photos [their origin]."
+        )
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"sdxl": self.details}
+
+    def model_hashes(self) -> dict[str, str]:
+        """A prior that is fitted here is decided by the space and the pool."""
+        prior, weights = (
+            {"prior": self.prior.hash} if self.settings.prior else {},
+            self.plan.hashes(),
+        )
+        return prior | {"sdxl_model": weights["sdxl"], "sdxl_adapter": weights["adapter"]}
+
+    @property
+    def details(self) -> object:
+        return self.plan.recipe()
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.plan.settings.device == "gpu"
+
+    @property
+    def query_bytes(self) -> int:
+        return self.plan.bytes_per_image
+
+    def downloads(self) -> dict[str, int]:
+        return self.plan.downloads()
+
+    @cached_property
+    def _engine(self) -> "Sdxl":
+        from cocog_stim.renderers.sdxl.engine import Sdxl
+
+        return Sdxl.load(self.plan)
