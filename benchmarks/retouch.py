@@ -2,7 +2,7 @@
 
 python benchmarks/retouch.py continua [--tuning] [--photos N] [--sheets FOLDER]
 python benchmarks/retouch.py speed      (with a GPU, also with CUDA_VISIBLE_DEVICES= for the CPU)
-python benchmarks/retouch.py retrieve | space | names
+python benchmarks/retouch.py retrieve | space | names | ship
 
 Every other photo of things/photos, from the first on, is for tuning. The rest are for reporting.
 """
@@ -12,6 +12,7 @@ import os
 import resource
 import tempfile
 import time
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -19,9 +20,10 @@ import numpy as np
 import pandas as pd
 import torch
 from PIL import Image
+from safetensors.numpy import save_file
 from skimage import color
 
-from cocog_stim.backbones import SIGLIP, load_backbone
+from cocog_stim.backbones import SIGLIP, SIGLIP_2, embed_files, load_backbone
 from cocog_stim.bank.build import build_bank
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.choice import probabilities
@@ -29,13 +31,14 @@ from cocog_stim.continua.groups import rank_correlation
 from cocog_stim.images import find_images, load_image
 from cocog_stim.renderers.retouch import judge as judging
 from cocog_stim.renderers.retouch.edit import Editing
+from cocog_stim.renderers.retouch.eye import RESPONSES
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
 from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.samples import sample_photos
 from cocog_stim.scores import score
 from cocog_stim.seeds import generator
-from cocog_stim.spaces import naming, things_siglip
+from cocog_stim.spaces import naming, things_siglip, typical
 from cocog_stim.spaces.meanings import column_of, extended, new_meanings
 from cocog_stim.spaces.space import Space
 from cocog_stim.trials import read_choices
@@ -95,14 +98,20 @@ def retouched(task):
             continue
         with tempfile.TemporaryDirectory() as scratch:
             files = [Path(scratch, f"{n}.png") for n in range(LEVELS)]
-            verdict = subject.judged(survey, route, aim, judging.Judge(space, meanings, Path()), files)
+            verdict = subject.judged(
+                survey, route, aim, judging.Judge(space, meanings, Path()), files
+            )
             pictures = [load_image(file) for file in files]
         values = [np.asarray(picture) / 255 for picture in pictures]
         outside = canvas.cover[0].numpy() < 0.5
         before = color.rgb2lab(np.asarray(canvas.photo))
         spilt = [color.deltaE_cie76(before, color.rgb2lab(rgb))[outside] for rgb in values]
         row |= verdict.figures["verdicts"][space.labels[key]]
-        row |= {"steered": True, "refusal": verdict.refusal, "unrelated": verdict.figures["unrelated"]}
+        row |= {
+            "steered": True,
+            "refusal": verdict.refusal,
+            "unrelated": verdict.figures["unrelated"],
+        }
         row["outside"] = max(one.mean() for one in spilt) if outside.any() else 0
         if word in PIXELS:
             row["pixels"] = rank_correlation(range(LEVELS), list(map(PIXELS[word], values)))
@@ -119,7 +128,7 @@ def continua(options):
         judging.Judge(space, meanings, Path()).meaning(key).direction(judging.judge_of(SIGLIP))
     tasks = [(photo, [*PIXELS, *turn]) for photo, turn in zip(photos, turns, strict=True)]
     with get_context("spawn").Pool() as workers:
-        rows, strips = zip(*sum(workers.map(retouched, tasks, 1), []), strict=True)
+        rows, strips = zip(*chain(*workers.map(retouched, tasks, 1)), strict=True)
     table = pd.DataFrame(rows).assign(accepted=lambda one: one["refusal"] == "")
     if options.sheets:
         for word, own in table.groupby(table["word"].where(table["word"].isin(PIXELS), "others")):
@@ -162,7 +171,7 @@ def retrieve(options):
             own = (bank.stimuli["continuum"] == name) & (bank.stimuli["role"] == "query")
             change = abs(np.subtract(*bank.concepts[own.to_numpy()][[0, -1]]))
             key = space.labels.index(about["keys"][0])
-            held = Aim.of(space, [key]).held[: len(SPACE.labels)]
+            held = Aim.of(space, [key]).unrelated[: len(SPACE.labels)]
             ratios.append(change[: len(held)][held].max() / change[key])
     print(f"median {np.median(ratios):.0%}; at most 30% in {share(np.array(ratios) <= 0.3)}")
 
@@ -210,6 +219,17 @@ def space(options):
         print(f"grey copies of the 8 highest keep {kept:.0%} of {label} above the pool's mean")
 
 
+def ship(options):
+    """Fit what is shipped beside things-siglip: how typical photos vary, and answer the probes."""
+    tuning = half(tuning=True)
+    for backbone, photos in ((SIGLIP, find_images(THINGS / "photos").paths), (SIGLIP_2, tuning)):
+        path = typical.FOLDER / f"{backbone}.safetensors"
+        typical.Typical.fit(embed_files(backbone, photos)).save(path)
+    surveys = [Subject(photo, None, SPACE).survey() for photo in tuning[::5]]
+    probed = np.array([survey.probed for survey in surveys if not survey.refusal])
+    save_file({"responses": (probed[:, :, 1:] - probed[:, :, :1]).mean(axis=(0, 1))}, RESPONSES)
+
+
 def names(options):
     named = naming.name_concepts(SPACE, find_images(THINGS / "photos").paths, naming.WORDS)
     for old, new in zip(SPACE.labels, named.labels, strict=True):
@@ -217,7 +237,7 @@ def names(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (continua, retrieve, speed, space, names)}
+    parts = {part.__name__: part for part in (continua, retrieve, speed, space, names, ship)}
     parser = argparse.ArgumentParser()
     parser.add_argument("part", choices=parts)
     parser.add_argument("--tuning", action="store_true")

@@ -6,13 +6,10 @@ from pathlib import Path
 
 CREDITS = {
     "astronaut.png": "NASA, public domain",
-    "brick.png": "CC0Textures, CC0",
     "camera.png": "Lav Varshney, CC0",
     "chelsea.png": "Stefan van der Walt, CC0",
     "coffee.png": "Rachel Michetti, CC0",
     "coins.png": "Brooklyn Museum, no known copyright restrictions",
-    "grass.png": "linolafett, CC0",
-    "gravel.png": "CC0Textures, CC0",
     "hubble_deep_field.jpg": "NASA, public domain",
     "rocket.jpg": "SpaceX, public domain",
 }

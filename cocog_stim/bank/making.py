@@ -103,10 +103,16 @@ def _files(records: Mapping[str, Record]) -> set[str]:
 
 
 def _key(renderer: Renderer, group: Group, request: Request, query: Query | None) -> str:
-    parts = [renderer.key, request.target, request.seed, request.photos]
+    parts = [
+        renderer.key,
+        request.target,
+        request.seed,
+        request.photos,
+        *filter(None, [request.route]),
+    ]
     if query and group.line:
         parts += [request.prompt, request.edit, request.sham, group.line.keys, group.line.step]
-        parts += [query.level, query.probability, *filter(None, [request.route])]
+        parts += [query.level, query.probability]
     if query and query.probability:
         parts += [_key(renderer, group, reference, None) for reference in group.given]
     return hashlib.sha256(json.dumps(parts, default=np.ndarray.tolist).encode()).hexdigest()

@@ -1,7 +1,7 @@
 """From the settings to the list of pictures to make."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, cycle, islice
 
 import numpy as np
@@ -194,13 +194,15 @@ class _Planner:
     def _group(self, name: str, entry: Continuum, wish: Wish, pick: Pick) -> Group:
         line, pool = pick.line, self._photos.names if self._photos else []
         seed = designs.continuum_seed(self._seed, name)
-        photos = (
-            [(pool[row],) for row in pick.references] if self._picker.shows_photos else [(), ()]
-        )
         references = [
-            Request(f"{name}_{side}", target, derive_seed(seed, side), shown)
-            for side, target, shown in zip("ab", (line.first, line.second), photos, strict=True)
+            Request(f"{name}_{side}", target, derive_seed(seed, side))
+            for side, target in zip("ab", (line.first, line.second), strict=True)
         ]
+        for n, row in enumerate(pick.references if self._picker.shows_photos else ()):
+            if route := pick.reference_routes[n]:
+                references[n] = replace(references[n], edit=pool[row], route=route)
+            else:
+                references[n] = replace(references[n], photos=(pool[row],))
         source = "" if pick.query is None else pool[pick.query]
         between = wish.between and (len(line.keys) > 1 or not pick.route)
         design, levels = "between" if between else "sweep", wish.levels(pick).tolist()

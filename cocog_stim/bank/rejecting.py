@@ -46,6 +46,8 @@ def reject(
 
     def renewed(request: Request, is_query: bool) -> Request:
         times = counts[request.name]
+        if request.route and times and not is_query:
+            request = replace(request, photos=(request.edit,), edit="", route="")
         if not request.photos:
             rejected.extend([(request.name, "")] * times)
             seed = derive_seed(request.seed, "rejected", request.name if is_query else "", times)

@@ -58,7 +58,7 @@ class Pick:
 
     Where photos serve as they are, `shortlists` holds each level's, the best first. A line that
     follows a `route` is that of the query's own photo, changed, and may have
-    `levels` of its own.
+    `levels` of its own. A reference may be an end of another route.
     """
 
     line: Line
@@ -67,6 +67,7 @@ class Pick:
     shortlists: list[list[int]] = field(default_factory=list)
     route: str = ""
     levels: tuple[float, ...] = ()
+    reference_routes: tuple[str, str] = ("", "")
 
     @property
     def ends(self) -> tuple[int, int]:

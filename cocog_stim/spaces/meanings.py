@@ -18,8 +18,8 @@ from cocog_stim.spaces.typical import typical
 
 MAX_LETTERS = 100
 _VERSUS = re.compile(r"\s+(?:vs\.?|versus)\s+", re.IGNORECASE)
-_FRAMES = ("a photo of something {}", "a photo of a {} object", "a very {} thing")
-_STRENGTH, _MEAN = 0.9, 2.0
+_FRAMES = ("a photo of something {}", "a photo of a {} object", "a very {} thing", "a {} photo")
+_STRENGTH, _MEAN = 0.9, 3.0
 """A new concept varies as much as that quantile of the space's own, about a mean of so many SDs."""
 
 

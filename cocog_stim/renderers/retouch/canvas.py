@@ -29,7 +29,7 @@ _SIZES = (1 / 220, 1 / 90, 1 / 36)
 """The sizes of detail, as shares of the picture's side."""
 SHAPE = (1 + PARTS, DETAILS + 2 * len(_SIZES))
 """An edit has a row for the whole object, and one for how each part departs from it."""
-_UNITS = torch.tensor([0.7, 0.25, 0.8, 0.085, 0.085, *[0.6] * 2 * len(_SIZES)])
+_UNITS = torch.tensor([0.9, 0.25, 1.0, 0.085, 0.085, *[0.6] * 2 * len(_SIZES)])
 """What an edit of 1 does, so that each is about as easy to see."""
 _DEPARTURE = 0.6
 _PART_WIDTH = torch.tensor([0.22, 0.06, 0.06])[:, None, None]
@@ -58,6 +58,12 @@ class Canvas:
     def area(self) -> float:
         """The object's share of the picture."""
         return float(self.cover.mean())
+
+    @cached_property
+    def colour(self) -> torch.Tensor:
+        """The object's typical colour in Oklab: (3,)."""
+        lab, fields, _ = self._small
+        return (lab * fields[:1]).sum((1, 2)) / fields[0].sum()
 
     def outline(self) -> Image.Image:
         """The cover as a small grey picture."""
@@ -115,7 +121,7 @@ class Canvas:
         cover, details, light = fields[:1], fields[1:], lab[0]
         # On this scale black and white lie far away, so that no change cuts off at them.
         tone = torch.logit(0.06 + 0.88 * light)
-        middle = torch.logit(0.06 + 0.88 * self._colours[:, 0].mean())
+        middle = torch.logit(0.06 + 0.88 * self.colour[0])
         tone = tone + amounts[LIGHT] + amounts[CONTRAST] * (tone - middle)
         tone = tone + 4 * (amounts[DETAILS:] * details).sum(0)
         new = ((torch.sigmoid(tone) - 0.06) / 0.88).clamp(0, 1)

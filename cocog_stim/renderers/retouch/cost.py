@@ -21,7 +21,7 @@ def seconds(backbone: str, *, surveys: int, routes: int, pictures: int) -> float
     import torch
 
     from cocog_stim.devices import pick_device, quickened
-    from cocog_stim.renderers.retouch.eye import probes
+    from cocog_stim.renderers.retouch.eye import PROBES
     from cocog_stim.renderers.retouch.steering import KNOTS, STEPS
 
     def one_pass(layer: torch.nn.Linear) -> float:
@@ -35,5 +35,5 @@ def seconds(backbone: str, *, surveys: int, routes: int, pictures: int) -> float
     layer = torch.nn.Linear(768, 3072, device=pick_device()).requires_grad_(False)
     size = max(1, weights_of(backbone).bytes / weights_of(SIGLIP).bytes)
     exact, quick = size * one_pass(layer), size * one_pass(quickened(layer)) + 0.05
-    survey, route = 2 * len(probes()) * quick + 4 * exact, (5 * STEPS + 2 * KNOTS + 2) * quick
+    survey, route = 2 * PROBES * quick + 4 * exact, (5 * STEPS + 2 * KNOTS + 2) * quick
     return round(_LOADING + surveys * survey + routes * route + pictures * exact)

@@ -1,14 +1,16 @@
 """How a space sees the edits of a photo."""
 
 import io
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 
-from cocog_stim.backbones import load_backbone
+from cocog_stim.backbones import SIGLIP, load_backbone
 from cocog_stim.renderers.retouch.canvas import (
     DETAILS,
     LIGHT,
@@ -20,17 +22,38 @@ from cocog_stim.renderers.retouch.canvas import (
 )
 from cocog_stim.renderers.retouch.filters import degraded, resized, tensor_of, to_srgb
 from cocog_stim.spaces.space import Space
+from cocog_stim.spaces.typical import FOLDER
+
+RESPONSES = FOLDER / f"{SIGLIP}-probes.safetensors"
+HUES = 6
+PROBES = 7 + HUES
 
 
-def probes() -> torch.Tensor:
+def probes(canvas: Canvas) -> torch.Tensor:
     """Plain edits of the whole object, the first of which is none: (probes, *SHAPE)."""
-    edits = torch.zeros(13, *SHAPE)
-    whole, hues = edits[:, 0], torch.arange(6) * torch.pi / 3 + 0.4
+    edits = torch.zeros(PROBES, *SHAPE)
+    whole, hues = edits[:, 0], torch.arange(HUES) * 2 * torch.pi / HUES + 0.4
     for row, column in ((1, LIGHT), (3, SATURATION)):
         whole[row : row + 2, column] = torch.tensor([1.0, -1.0])
     whole[5:7, DETAILS:] = torch.tensor([[0.45], [-0.45]])
-    whole[7:, RED], whole[7:, YELLOW] = hues.cos(), hues.sin()
+    # To take a new colour, an object must lose its old one, and be neither black nor white.
+    light, *colour = canvas.colour.tolist()
+    whole[7:, RED], whole[7:, YELLOW] = 1.2 * hues.cos(), 1.2 * hues.sin()
+    whole[7:, SATURATION] = -min(1, 8 * math.hypot(*colour))
+    whole[7:, LIGHT] = 4 * (min(max(light, 0.45), 0.8) - light)
     return edits
+
+
+def plain_edits(canvas: Canvas) -> torch.Tensor:
+    """The probes after the first, each reduced to one change. Every one has its opposite."""
+    edits = probes(canvas)[1:]
+    edits[-HUES:] -= edits[-HUES:].mean(0)
+    return edits
+
+
+def usual_responses(backbone: str) -> torch.Tensor | None:
+    """What each probe but the first adds to an everyday photo's features: (probes - 1, features)."""
+    return load_file(RESPONSES)["responses"] if backbone == SIGLIP else None
 
 
 class View(IntEnum):
@@ -71,11 +94,21 @@ class Eye:
 
     def probed(self) -> torch.Tensor:
         """The features of the `probes`, whole and close up: (2, probes, features)."""
-        previews = [self.canvas.preview(edit) for edit in probes()]
+        previews = [self.canvas.preview(edit) for edit in probes(self.canvas)]
         views = View.WHOLE, View.CLOSE
         return torch.stack(
             [torch.stack([self.features(x, view) for x in previews]) for view in views]
         )
+
+    def usual(self, probed: torch.Tensor) -> torch.Tensor:
+        """What the probes tend to add to the concepts, whatever the photo: (probes - 1, concepts).
+
+        For a backbone on which that was never measured, it is what they do to this photo.
+        """
+        responses = usual_responses(self.space.backbone)
+        if responses is None:
+            responses = (probed[:, 1:] - probed[:, :1]).mean(0)
+        return self.space.drive(probed[0, 0] + responses) - self.space.drive(probed[0, 0])
 
     def mismatch(self, preview: torch.Tensor) -> torch.Tensor:
         """By what share the `matched` measures differ from the photo's."""

@@ -13,7 +13,8 @@ from cocog_stim.continua.groups import Verdict, rank_correlation
 from cocog_stim.continua.pool import Photos
 from cocog_stim.errors import CocogError
 from cocog_stim.images import load_image
-from cocog_stim.renderers.retouch.filters import degraded
+from cocog_stim.renderers.base import shown_photo
+from cocog_stim.renderers.retouch.filters import degraded, tensor_of, to_oklab
 from cocog_stim.renderers.retouch.steering import Aim
 from cocog_stim.spaces.meanings import Meaning, meaning_of, wordings
 from cocog_stim.spaces.space import Space
@@ -64,8 +65,8 @@ class Judge:
                 "judged_order": rank_correlation(levels, sign * readings),
             }
             figures[label] = {name: round(float(value), 3) for name, value in moved.items()}
-            faults.append(_fault(label, **figures[label]))
-        others = np.where(aim.held, abs(change), 0)
+            faults.append(_fault(label, (levels[-1] - levels[0]) / 2, **figures[label]))
+        others = np.where(aim.unrelated, abs(change), 0)
         ratio = float(others.max() / max(abs(change[aim.keys]).max(), 1e-9))
         if ratio > MOST_RIVAL:
             faults.append(f"{space.labels[others.argmax()]} changes more than what should move")
@@ -102,15 +103,24 @@ class Judge:
         return Meaning(order[-_EXAMPLES:], order[:_EXAMPLES])
 
 
+def difference(one: Path, other: Path) -> float:
+    """How much two pictures of one size differ: the root mean square in Oklab."""
+    first, second = (to_oklab(tensor_of(shown_photo(path))) for path in (one, other))
+    return float((first - second).square().sum(0).mean().sqrt())
+
+
 def too_weak(label: str, change: float) -> str:
     return (
-        f"retouching moves {label} by only {max(change, 0):.2f} SD, and {LEAST_CHANGE:g} is needed"
+        f"retouching moves {label} by only {max(change, 0):.2f} SD with other concepts held, "
+        f"and {LEAST_CHANGE:g} is needed"
     )
 
 
 def _fault(
-    label: str, change: float, kept: float, judged_change: float, judged_order: float
+    label: str, span: float, change: float, kept: float, judged_change: float, judged_order: float
 ) -> str:
+    """`span` is the share of the route that the levels cover, which asks for as much less."""
+    change, judged_change = change / span, judged_change / span
     if change < LEAST_CHANGE:
         return too_weak(label, change)
     if judged_change < LEAST_JUDGED:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, repeat
-from typing import TYPE_CHECKING
+from itertools import chain, count, islice, repeat
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from cocog_stim.continua.picking import Job, Pick, PoolPicker, Wish
 from cocog_stim.continua.pool import Photos
@@ -23,6 +23,12 @@ SURVEYED, SURVEYED_EACH = 40, 8
 REFUSALS_EACH = 2
 """An entry gives up after so many refused photos for each continuum that it asks for."""
 _ENDS = 150
+
+
+class _Found(NamedTuple):
+    row: int
+    key: str
+    route: Route
 
 
 def surveyed(pool: int, continua: int) -> int:
@@ -48,6 +54,22 @@ class RoutePicker(PoolPicker):
         self.shown[[pick.query, *pick.references]] = True
 
     def picks(self, wish: Wish) -> Iterator[Pick | None]:
+        found = self._routes(wish)
+        first = list(islice(found, wish.count))
+        siblings, misfits = list(filter(None, first)), 0
+        for one in chain(first, found):
+            if one is None:
+                yield None
+                continue
+            if pick := self._pick(one, siblings, wish):
+                yield pick
+            if not pick or abs(wish.levels(pick)).max() > 1:
+                misfits += 1
+                if wish.query is not None or misfits > REFUSALS_EACH * wish.count:
+                    return
+
+    def _routes(self, wish: Wish) -> Iterator[_Found | None]:
+        """Accepted routes, the most promising first, and None for each that is still to be made."""
         names, shop = self._photos.names, self._workshop
         rows = [row for row in self._order if row not in wish.references]
         rows = rows[: surveyed(len(rows), wish.count)] if wish.query is None else [wish.query]
@@ -73,14 +95,8 @@ class RoutePicker(PoolPicker):
                 refusals += 1
                 if wish.query is not None or refusals > REFUSALS_EACH * wish.count:
                     return
-            elif pair := self._references(route, row, wish):
-                line = replace(
-                    route.line, first=self._concepts[pair[0]], second=self._concepts[pair[1]]
-                )
-                levels = () if wish.probabilities else tuple(route.levels(wish.steps).tolist())
-                yield Pick(line, row, pair, route=order.key, levels=levels)
-            elif wish.query is not None or wish.references:
-                return
+            else:
+                yield _Found(row, order.key, route)
 
     def _ask(self, name: str, job: Job) -> None:
         if name not in self._asked:
@@ -116,25 +132,54 @@ class RoutePicker(PoolPicker):
                 self._concept_uses[best[1][0]] += 1
                 yield *best, 0
 
-    def _references(self, route: Route, row: int, wish: Wish) -> tuple[int, ...]:
-        """The pair between which the route moves the choice most, by its own concepts alone."""
-        concepts, line = self._concepts, route.line
-        own, level = concepts @ line.step, concepts @ line.centre
-        rest = concepts @ ((route.concepts[-1] - route.concepts[0]) / 2) - own
-        order = np.argsort(own, kind="stable")
-        order = order[order != row]
-        first, second = order[:_ENDS, None], order[None, -_ENDS:]
-        if wish.references:
-            first, second = np.reshape(wish.references, (2, 1, 1))
-        middle, half = level[second] - level[first], own[second] - own[first]
-        share = abs(half) / (abs(half) + abs(rest[second] - rest[first]) + 1e-9)
-        # References that are much alike would always leave the query as the odd one out.
-        alike = concepts[first[:, 0]] @ concepts[second[0]].T
-        apart = expit(np.logaddexp(level[first], level[second]) - alike)
-        scores = (expit(middle + half) - expit(middle - half)) * share * apart
-        scores *= 0.8 ** (self.shown[first].astype(int) + self.shown[second])
-        for key in {*line.keys, *wish.falling}:
-            sign = -1 if key in wish.falling else 1
-            scores[sign * (concepts[second, key] - concepts[first, key]) <= 0] = -np.inf
-        low, high = np.unravel_index(scores.argmax(), scores.shape)
-        return (int(first[low, 0]), int(second[0, high])) if np.isfinite(scores.max()) else ()
+    def _pick(self, found: _Found, siblings: Sequence[_Found], wish: Wish) -> Pick | None:
+        """The references are other photos: as they are, or at an end of their own continuum.
+
+        So even a pool in which no photo is green has a green reference.
+        """
+        plain = wish.references or range(len(self._concepts))
+        options = [(row, "", self._concepts[row]) for row in plain]
+        for row, key, route in () if wish.references else siblings:
+            options += [(row, key, end.astype(float)) for end in route.concepts[[0, -1]]]
+        rows, keys, concepts = zip(*(one for one in options if one[0] != found.row), strict=True)
+        if not (pair := _best_pair(found.route, np.array(concepts), self.shown[list(rows)], wish)):
+            return None
+        a, b = pair
+        line = replace(found.route.line, first=concepts[a], second=concepts[b])
+        levels = () if wish.probabilities else tuple(found.route.levels(wish.steps).tolist())
+        return Pick(
+            line,
+            found.row,
+            (rows[a], rows[b]),
+            route=found.key,
+            levels=levels,
+            reference_routes=(keys[a], keys[b]),
+        )
+
+
+def _best_pair(
+    route: Route, concepts: np.ndarray, shown: np.ndarray, wish: Wish
+) -> tuple[int, ...]:
+    """The two of `concepts` between which a route moves the choice most, by its own concepts."""
+    line = route.line
+    own, level = concepts @ line.step, concepts @ line.centre
+    rest = concepts @ ((route.concepts[-1] - route.concepts[0]) / 2) - own
+    order = np.argsort(own, kind="stable")
+    first, second = order[:_ENDS, None], order[None, -_ENDS:]
+    if wish.references:
+        first, second = np.arange(2).reshape(2, 1, 1)
+    middle, half = level[second] - level[first], own[second] - own[first]
+    share = abs(half) / (abs(half) + abs(rest[second] - rest[first]) + 1e-9)
+    # References that are much alike would always leave the query as the odd one out.
+    alike = concepts[first[:, 0]] @ concepts[second[0]].T
+    apart = expit(np.logaddexp(level[first], level[second]) - alike)
+    scores = (expit(middle + half) - expit(middle - half)) * share * apart
+    scores *= 0.8 ** (shown[first].astype(int) + shown[second])
+    if wish.probabilities:
+        lowest, *_, highest = logit(wish.probabilities)
+        scores += (middle - half < lowest) & (middle + half > highest)
+    for key in {*line.keys, *wish.falling}:
+        sign = -1 if key in wish.falling else 1
+        scores[sign * (concepts[second, key] - concepts[first, key]) <= 0] = -np.inf
+    low, high = np.unravel_index(scores.argmax(), scores.shape)
+    return (int(first[low, 0]), int(second[0, high])) if np.isfinite(scores.max()) else ()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cocog_stim.continua.groups import MOVING, Group, Verdict
+from cocog_stim.continua.groups import Group, Verdict
 from cocog_stim.continua.requests import Picture, Request
 from cocog_stim.errors import listing
 from cocog_stim.files import digest, file_hash
@@ -39,10 +39,20 @@ class Retouch(Renderer):
         return [Picture(image, {"source": request.edit}) for image, request in pairs]
 
     def verdict(self, group: Group, files: Mapping[float, Path]) -> Verdict:
+        from cocog_stim.renderers.retouch.judge import difference
         from cocog_stim.renderers.retouch.steering import Aim
 
-        if group.design not in MOVING or group.line is None:
-            return Verdict()
+        assert group.line is not None
+        if group.controls:  # whose pictures are in place, as a sham follows its continuum
+            own = list(files.values())
+            real = [
+                path.with_name(group.controls + path.name.removeprefix(group.name)) for path in own
+            ]
+            both = [pair for pair in zip(own, real, strict=True) if pair[1].is_file()]
+            sham, edit = (
+                difference(first, last) for first, last in zip(both[0], both[-1], strict=True)
+            )
+            return Verdict("", {"size": round(sham / max(edit, 1e-9), 3)})
         keys, step = np.array(group.line.keys), group.line.step
         aim = Aim.of(self.space, keys[step[keys] > 0].tolist(), keys[step[keys] < 0].tolist())
         return self._workshop.judge.verdict(aim, list(files), list(files.values()))
@@ -59,7 +69,9 @@ class Retouch(Renderer):
     @classmethod
     def concerns(cls, manifest: Mapping[str, Any]) -> Iterator[str]:
         photos: dict[str, set[str]] = {}
-        for about in manifest["continua"].values():
+        for name, about in manifest["continua"].items():
+            if not 0.7 < about.get("size", 1) < 1.4:
+                yield f"{name}: its pictures change {about['size']:.0%} as much as the real ones."
             photos.setdefault(about["keys"][0], set()).add(about["edit"])
         if alone := [concept for concept, names in photos.items() if len(names) == 1]:
             yield (
@@ -79,7 +91,8 @@ class Retouch(Renderer):
             "(Ravi et al., 2024). A continuum was kept only if its effect outlasted halving the "
             f"size and JPEG compression, and if {_JUDGES[judge]}, which took no part in the "
             f"retouching, saw its concept move in order; {refused} "
-            f"{'was' if refused == 1 else 'were'} refused. References were other photos."
+            f"{'was' if refused == 1 else 'were'} refused. References were other photos, "
+            "some of them at an end of their own continuum."
         )
 
     @property

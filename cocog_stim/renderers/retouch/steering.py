@@ -8,22 +8,22 @@ from typing import Self
 import numpy as np
 import torch
 
-from cocog_stim.renderers.retouch.canvas import SHAPE
-from cocog_stim.renderers.retouch.eye import Eye, View, probes
+from cocog_stim.renderers.retouch.canvas import RED, SHAPE, YELLOW
+from cocog_stim.renderers.retouch.eye import HUES, Eye, View, plain_edits, probes
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import typical
 
 STEPS, KNOTS = 12, 4
 """Gradient steps, and pictures measured afterwards, on each side of the photo."""
 RELATED = 0.4
-"""Concepts that correlate so much with the aim between everyday photos are not held."""
-_RADIUS, _FIRST_STEP, _LAST_STEP, _MOMENTUM = 2.2, 0.6, 0.2, 0.6
+"""Concepts that correlate so much with the aim between everyday photos count as related."""
+_RADIUS, _FIRST_STEP, _LAST_STEP, _MOMENTUM = 2.4, 0.6, 0.2, 0.6
 _SLACK, _HOLD = 0.2, 0.7
 """Another concept may change by that share of the target's change. Beyond, it costs so much."""
-_COST, _GREED = 12.0, 6.0
+_LEAN, _COST, _GREED, _LOW_TINT = 1.5, 8.0, 6.0, 0.25
 _VIEWS = (View.CLOSE, View.DEGRADED, View.MIRRORED, View.CLOSE, View.DEGRADED, View.WHOLE)
 _MATCH, _SHAM_FOCUS = 8.0, 3.0
-_WORTH = 2.0
+_WORTH = 1.5
 """An edit must gain so many SDs of the concept for each unit of Oklab that it changes."""
 
 
@@ -31,32 +31,44 @@ _WORTH = 2.0
 class Aim:
     """The `keys` are the concepts that move. `signs` (concepts,) is 1 if they rise, and else -1.
 
-    `spread` has each concept's SD between everyday photos, and `held` marks the unrelated ones.
+    `spread` has each concept's SD between everyday photos, and `leeway` by how
+    much a related one goes along with each SD of the aim in such photos. The aim is `opposed` if its
+    low end is a quality too, and no mere lack of one.
     """
 
     keys: list[int]
     signs: np.ndarray
     spread: np.ndarray
-    held: np.ndarray
+    leeway: np.ndarray
+    opposed: bool
 
     @classmethod
     def of(cls, space: Space, rising: Sequence[int], falling: Sequence[int] = ()) -> Self:
         spread, correlation = _variation(space)
         signs = np.zeros(len(spread))
         signs[list(rising)], signs[list(falling)] = 1, -1
-        return cls(
-            [*rising, *falling], signs, spread, (abs(correlation[signs != 0]) < RELATED).all(axis=0)
-        )
+        closest = abs(correlation[signs != 0]).max(axis=0)
+        leeway = np.where(signs, 1e3, (closest >= RELATED) * closest) * spread
+        opposed = bool(falling) or all(" vs " in space.labels[key] for key in rising)
+        return cls([*rising, *falling], signs, spread, leeway, opposed)
+
+    @property
+    def unrelated(self) -> np.ndarray:
+        return self.leeway == 0
 
     def gain(self, change: torch.Tensor) -> torch.Tensor:
         """The progress in changes (..., concepts), in SDs: mostly that of the slowest concept."""
         each = (change * change.new_tensor(self.signs / self.spread))[..., self.keys]
         return np.log(len(self.keys)) / 2 - torch.logsumexp(-2 * each, -1) / 2
 
-    def excess(self, drives: torch.Tensor, start: torch.Tensor, allowed: float) -> torch.Tensor:
-        """By how much the held concepts change beyond what is `allowed`, in the target's SDs."""
-        others = (drives.relu() - start.relu())[self.held] / self.spread[self.keys].mean()
-        return ((others.abs() - allowed).relu().square().sum() + 1e-8).sqrt()
+    def excess(self, drives: torch.Tensor, start: torch.Tensor, gain: torch.Tensor) -> torch.Tensor:
+        """By how much other concepts change beyond what such a gain allows, in the aim's SDs."""
+        unit = self.spread[self.keys].mean()
+        allowed = (
+            drives.new_tensor(_SLACK + self.leeway / unit) * gain.detach().clamp(min=1)[..., None]
+        )
+        others = (drives.relu() - start.relu()).abs() / unit
+        return ((others - allowed).relu().square().sum(-1) + 1e-8).sqrt()
 
 
 @cache
@@ -86,26 +98,32 @@ def steer(
     """
     canvas, drives, none = eye.canvas, eye.space.drive(probed), torch.zeros(SHAPE)
     starts = [*drives[:, 0], *(eye.drives(canvas.preview(none), view) for view in list(View)[2:])]
+    # One photo's gradient has quirks. What the concept usually follows keeps its meaning steady.
+    usual = eye.usual(probed)
+    gains = (aim.gain(usual) - aim.gain(-usual)) / 2
+    lean = (torch.linalg.pinv(plain_edits(canvas).flatten(1), rtol=1e-3) @ gains).view(SHAPE)
 
-    def merit(side: int, edit: torch.Tensor, step: int) -> torch.Tensor:
-        view, preview = _VIEWS[step % len(_VIEWS)], canvas.preview(edit)
+    def merit(side: int, freedom: torch.Tensor, edit: torch.Tensor, step: int) -> torch.Tensor:
+        view, preview = _VIEWS[step % len(_VIEWS)], canvas.preview(freedom * edit)
         now, start = eye.drives(preview, view), starts[view]
         gain = aim.gain(side * (now - start))
         # Holding from the first step on would keep the edit from ever leaving the photo.
         care = 0 if view is View.CLOSE else _HOLD * min(1, 1.5 * step / STEPS)
-        allowed = _SLACK * max(1, gain.item())
-        return (
-            gain
-            - care * aim.excess(now, start, allowed)
-            - _COST * canvas.distance(preview) ** 2
-            - _MATCH * eye.mismatch(preview)
-        )
+        cost = _COST * canvas.distance(preview) ** 2 + _MATCH * eye.mismatch(preview)
+        cost += care * aim.excess(now, start, gain)
+        return gain + _LEAN * side * (lean * freedom * edit).sum() - cost
 
     sides = []
     for side in (-1, 1):
-        gains = aim.gain(side * (drives[:, 1:] - drives[:, :1])).mean(0)
-        edit = torch.tensordot(torch.softmax(_GREED * gains, 0), probes()[1:], 1)
-        end = _climbed(edit + 0.04 * _noise(rng), partial(merit, side))
+        whole, close = aim.gain(side * (drives[:, 1:] - drives[:, :1]))
+        gains = (whole + close + aim.gain(side * usual)) / 3
+        freedom = torch.ones(SHAPE)
+        if side < 0 and not aim.opposed:  # any odd colour would make a thing "less wooden"
+            freedom[:, [RED, YELLOW]] = _LOW_TINT
+            gains[-HUES:] *= _LOW_TINT
+        first = torch.tensordot(torch.softmax(_GREED * gains, 0), probes(canvas)[1:], 1)
+        first = 0.7 * first + 0.7 * side * lean / lean.norm().clamp(min=1e-9) + 0.04 * _noise(rng)
+        end = freedom * _climbed(first, partial(merit, side, freedom))
         sides.append(_knots(eye, aim, end, starts[0], side))
     edits, readings = zip(*sides[0][::-1], (none, starts[0]), *sides[1], strict=True)
     return torch.stack(edits).numpy(), torch.stack(readings).relu().numpy()
@@ -138,11 +156,11 @@ def steer_sham(
         change = weights * (eye.drives(preview).relu() - start)
         return -change.norm(4) - _MATCH * eye.mismatch(preview)
 
-    concepts, plain = eye.space.drive(probed[0]).relu(), probes()[1:]
+    concepts, plain = eye.space.drive(probed[0]).relu(), plain_edits(canvas)
     harm = (weights * (concepts[1:] - concepts[0])).norm(4, dim=1)
     harm += _MATCH * torch.stack([eye.mismatch(canvas.preview(edit)) for edit in plain])
     harm /= torch.stack([length(edit) for edit in plain])
-    # Each probe has its opposite, and a sham goes both ways.
+    # A sham goes both ways.
     harm += harm[(plain.flatten(1) @ plain.flatten(1).T).argmin(1)]
     first = plain[harm.argmin()] + 0.04 * _noise(rng)
     return sized(_climbed(_RADIUS * first / first.norm(), merit), 4).numpy()
@@ -161,7 +179,7 @@ def _climbed(
         (slope,) = torch.autograd.grad(merit(edit.requires_grad_(), step), edit)
         heading = _MOMENTUM * heading + slope / slope.norm().clamp(min=1e-12)
         edit = edit.detach() + size * heading / heading.norm().clamp(min=1)
-        edit = edit * (_RADIUS / edit.norm()).clamp(max=1)
+        edit = edit * edit.norm().clamp(_RADIUS / 2, _RADIUS) / edit.norm()
     return edit
 
 
@@ -169,16 +187,13 @@ def _knots(
     eye: Eye, aim: Aim, end: torch.Tensor, start: torch.Tensor, side: int
 ) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """Edits from the photo toward `end`, with their drives, as far as they are worth making."""
-    knots, gains, merits = [], [0.0], [0.0]
+    knots, best, merits = [], 0.0, [0.0]
     for number in range(1, KNOTS + 1):
         preview = eye.canvas.preview(edit := end * number / KNOTS)
         drives = eye.drives(preview)
-        gain = float(aim.gain(side * (drives.relu() - start.relu())))
-        if gain > gains[-1]:
+        if (gain := aim.gain(side * (drives.relu() - start.relu()))) > best:
             knots.append((edit, drives))
-            gains.append(gain)
-            cost = _WORTH * eye.canvas.distance(preview) + _HOLD * aim.excess(
-                drives, start, _SLACK * max(1, gain)
-            )
-            merits.append(gain - float(cost))
+            cost = _WORTH * eye.canvas.distance(preview) + _HOLD * aim.excess(drives, start, gain)
+            best = float(gain)
+            merits.append(best - float(cost))
     return knots[: int(np.argmax(merits))]
