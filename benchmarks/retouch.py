@@ -35,7 +35,6 @@ from cocog_stim.renderers.retouch.eye import RESPONSES
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
 from cocog_stim.renderers.retouch.subject import Subject
-from cocog_stim.samples import sample_photos
 from cocog_stim.scores import score
 from cocog_stim.seeds import generator
 from cocog_stim.spaces import naming, things_siglip, typical
@@ -178,16 +177,19 @@ def retrieve(options):
 
 def speed(options):
     """All of `cocog edit` for one photo once the models are loaded, with nothing cached."""
-    photo = load_image(next(path for path in sample_photos() if path.stem == "astronaut"))
+    photo = load_image(THINGS / "photos" / "elephant.webp")
     backbone, seconds, passes = load_backbone(SIGLIP), {224: [], 1024: []}, []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COCOG_CACHE"] = scratch
         for turn in range(4):
             for side, times in seconds.items():
                 path, out = Path(scratch, f"{side}-{turn}.png"), Path(scratch, f"{side}-{turn}")
-                photo.rotate(turn / 4).resize((side, side), Image.Resampling.LANCZOS).save(path)
+                new = photo.resize((side, side), Image.Resampling.LANCZOS)
+                new.putpixel((0, 0), (turn, 0, 0))
+                new.save(path)
                 began = time.perf_counter()
-                assert Editing([path], "green", SPACE, out, LEVELS, 0).run().accepted
+                edits = Editing([path], "green", SPACE, out, LEVELS, 0).run()
+                assert edits.accepted, edits.refused
                 times.append(time.perf_counter() - began)
                 began = time.perf_counter()
                 backbone.embed([photo.resize((224, 224))] * 8)
@@ -241,7 +243,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("part", choices=parts)
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--photos", type=int, default=24)
+    parser.add_argument("--photos", type=int, default=20)
     parser.add_argument("--sheets", type=Path)
     options = parser.parse_args()
     parts[options.part](options)

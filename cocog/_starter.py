@@ -18,7 +18,7 @@ def starter_text(
     task: str,
     adaptive: bool,
     concepts: Sequence[str] = (),
-    each: int = PHOTOS_EACH,
+    each: int | None = None,
 ) -> str:
     """A commented `study.yaml`: on `images`, retouched if there are `concepts`, or on creatures."""
     environment = jinja2.Environment(
@@ -29,7 +29,7 @@ def starter_text(
         title=folder.resolve().name,
         images=images and _as_seen_from(folder, images),
         concepts=[_concept(folder, concept) for concept in concepts],
-        each=each,
+        each=each or PHOTOS_EACH,
         task=task,
         adaptive=adaptive,
     )

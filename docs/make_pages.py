@@ -1,12 +1,13 @@
 """Write the generated parts of the manual.
 
 python docs/make_pages.py         study-yaml.md, from the settings' models
-python docs/make_pages.py DEMO    also continuum.png, from a folder made by `cocog demo`
+python docs/make_pages.py DEMO    also the pictures; DEMO is a folder made by `cocog demo`
 """
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -99,7 +100,26 @@ def draw_continuum(demo: Path, name: str = "spiky") -> None:
         figure.savefig(HERE / "continuum.png", dpi=110)
 
 
+def draw_retouched(word: str = "green") -> None:
+    """A continuum of scikit-image's cup, as `cocog edit` makes it."""
+    from PIL import Image
+
+    from cocog import Space
+    from cocog_stim.renderers.retouch.edit import Editing
+    from cocog_stim.samples import sample_photos
+
+    cup = [path for path in sample_photos() if path.stem == "coffee"]
+    with TemporaryDirectory() as out:
+        assert Editing(cup, word, Space.load("things-siglip"), Path(out), 7, 0).run().accepted
+        strip = Image.new("RGB", (7 * 224 - 4, 200), "white")
+        for number, file in enumerate(sorted(Path(out).glob("images/*"))):
+            with Image.open(file) as level:
+                strip.paste(level.resize((220, 200), box=(60, 0, 500, 400)), (224 * number, 0))
+    strip.save(HERE / "retouched.jpg", quality=92)
+
+
 if __name__ == "__main__":
     (HERE / "study-yaml.md").write_text(reference(), encoding="utf-8", newline="\n")
     for folder in sys.argv[1:]:
         draw_continuum(Path(folder))
+        draw_retouched()

@@ -7,7 +7,7 @@ seed: 1
 
 bank:
   space: creatures
-  renderer: creatures    # for photos: `space: cocog-42` and `renderer: sdxl`
+  renderer: creatures    # for photos: `space: things-siglip` and `renderer: retouch`
   images: pictures       # try a copy of stimuli/creatures/bank/images
   continua:
     - edit: spiky_3.png

@@ -58,10 +58,12 @@ class Assembly:
         for request in group.given:
             self._stimulus(request, records[request.name], role="reference", **self._about(group))
         made = self.add_queries(group, records)
-        first = group.queries[0].request
+        first, keys = group.queries[0].request, [self.labels[key] for key in group.line.keys]
+        known = self.renderer.space.details.get("synonyms", {})
+        synonyms = [known[key] for key in keys if key in known and known[key] not in keys]
         self.continua[group.name] = {
             "design": group.design,
-            "keys": [self.labels[key] for key in group.line.keys],
+            "keys": keys,
             "query": group.source,
             "edit": first.edit,
             "prompt": "" if group.design == "prompts" else first.prompt,
@@ -69,6 +71,7 @@ class Assembly:
             "wanted": len(group.levels),
             "made": made,
             **({"route": first.route} if first.route else {}),
+            **({"synonyms": synonyms} if synonyms else {}),
             **verdict.figures,
         }
 

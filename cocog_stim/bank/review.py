@@ -45,7 +45,7 @@ def judged(
             continue
         first, second = concepts[references.index].astype(float)
         seen = pd.DataFrame(concepts[queries.index].astype(float), columns=labels)
-        about |= _movement(queries["level"].to_numpy(), seen, second - first, about["keys"])
+        about |= _movement(queries["level"].to_numpy(), seen, second - first, about)
         if "second_achieved" in queries:
             about["second_monotonicity"] = rank_correlation(
                 queries["level"], queries["second_achieved"]
@@ -54,20 +54,21 @@ def judged(
 
 
 def _movement(
-    levels: np.ndarray, seen: pd.DataFrame, lead: np.ndarray, keys: list[str]
+    levels: np.ndarray, seen: pd.DataFrame, lead: np.ndarray, plan: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """How the `keys` and their rivals change. `lead` is the second reference less the first.
+    """How its key concepts and their rivals change. `lead` is the second reference less the first.
 
     A concept's change is that of a fitted line, from end to end. Times the lead, it is
     the concept's part in the change of the predicted log odds.
     """
+    keys, intended = plan["keys"], [*plan["keys"], *plan.get("synonyms", ())]
     change = pd.Series(np.polyfit(levels, seen, 1)[0] * np.ptp(levels), seen.columns)
     parts = change * lead
     falls = {key: key != keys[0] and lead[seen.columns.get_loc(key)] < 0 for key in keys}
     orders = {
         key: rank_correlation(levels, -seen[key] if falls[key] else seen[key]) for key in keys
     }
-    own, others = parts[keys].sum(), parts.drop(keys).sum()
+    own, others = parts[intended].sum(), parts.drop(intended).sum()
     about = {
         "monotonicity": min(orders.values()),
         "moved": {
@@ -76,7 +77,7 @@ def _movement(
         },
         "share": round(max(own, 0) / max(abs(own) + abs(others), 1e-9), 3),
     }
-    if len(rivals := change.drop(keys)):
+    if len(rivals := change.drop(intended)):
         rival = rivals.abs().idxmax()
         about |= {"rival": rival, "rival_change": round(rivals[rival], 3)}
     return about

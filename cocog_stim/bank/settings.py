@@ -108,7 +108,7 @@ class BankSettings(Section):
     """How the pictures and trials of a study are made."""
 
     space: str = "things-small"
-    """The concept space: a shipped one's name, or a folder."""
+    """The concept space: a shipped one's name, or a folder. New studies get `things-siglip`."""
     images: str | None = None
     """A folder of pictures, absolute or relative to the study's folder."""
     renderer: Literal[tuple(RENDERERS)] | None = None  # type: ignore[valid-type]

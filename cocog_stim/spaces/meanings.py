@@ -19,6 +19,8 @@ from cocog_stim.spaces.typical import typical
 MAX_LETTERS = 100
 _VERSUS = re.compile(r"\s+(?:vs\.?|versus)\s+", re.IGNORECASE)
 _FRAMES = ("a photo of something {}", "a photo of a {} object", "a very {} thing", "a {} photo")
+_SYNONYM = 0.6
+"""A word that is spelt much as a label is, and correlates so much with it, is its synonym."""
 _STRENGTH, _MEAN = 0.9, 3.0
 """A new concept varies as much as that quantile of the space's own, about a mean of so many SDs."""
 
@@ -144,12 +146,9 @@ def extended(space: Space, meanings: dict[str, Meaning]) -> Space:
         if meaning.files:
             counts = len(meaning.more), len(meaning.less)
             log.info("Learning %r from %d and %d example pictures.", label, *counts)
-        elif near := _nearest(label, space):
-            log.warning(
-                "%r is read as English words. The space's nearest label is %r.", label, near
-            )
     photos = typical(space.backbone)
-    spread = np.quantile(space.project(photos.sample()).std(axis=0), _STRENGTH)
+    own = space.project(sample := photos.sample())
+    spread = np.quantile(own.std(axis=0), _STRENGTH)
     axes = np.array([meaning.direction(space.backbone) for meaning in meanings.values()])
     weight = axes * (spread / photos.spread(axes))[:, None]
     added = {"weight": weight, "bias": _MEAN * spread - weight @ photos.mean}
@@ -158,7 +157,16 @@ def extended(space: Space, meanings: dict[str, Meaning]) -> Space:
         rows = added.get(name, np.zeros((len(axes), *weights[name].shape[1:])))
         weights[name] = np.concatenate([weights[name], rows]).astype(np.float32)
     details = {key: value for key, value in space.details.items() if key not in ("origin", "gains")}
-    details["added"] = [*details.get("added", []), *meanings]
+    synonyms = details["synonyms"] = dict(details.get("synonyms", {}))
+    for (label, meaning), axis in zip(meanings.items(), axes, strict=True):
+        if meaning.files or not (near := _nearest(label, space)):
+            continue
+        values = own[:, space.labels.index(near)]
+        respelt = _nearest(label, replace(space, details={})) == near
+        if respelt and values.any() and np.corrcoef(sample @ axis, values)[0, 1] >= _SYNONYM:
+            synonyms[label] = near
+        else:
+            log.warning("%r is read as English words. The nearest label is %r.", label, near)
     return replace(space, labels=[*space.labels, *meanings], _weights=weights, details=details)
 
 

@@ -27,9 +27,12 @@ from cocog_stim.spaces.meanings import Meaning
 from cocog_stim.spaces.space import Space
 from cocog_stim.tables import read_names
 
-COLOURS = ("colorful", "red")
+COLOURS = {
+    "colorful": Meaning(["colorful"]),
+    "red": Meaning(["red"], ["", "", "pink", "purple", "orange", "blue", "green"]),
+}
 _AXES, _UNITS, _STEPS, _BATCH = 256, 256, 800, 256
-_TRUST, _RIDGE, _LEAN = 0.5, 1.0, 30.0
+_TRUST, _RIDGE, _LEAN, _SHY = 0.5, 1.0, 100.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Lessons:
             grey = embed_files(SIGLIP, copies)
         objects = [re.sub(r"\d+$", "", name) for name in read_names(folder / "objects.txt")]
         names = embed_texts(SIGLIP, [f"a photo of a {name.replace('_', ' ')}" for name in objects])
-        colours = np.array([Meaning([word]).direction(SIGLIP) for word in COLOURS])
+        colours = np.array([meaning.direction(SIGLIP) for meaning in COLOURS.values()])
         profiles = things.read_array(folder / "spose_49.npy")
         return cls(embed_files(SIGLIP, paths), grey, np.array(rows), names, profiles, colours)
 
@@ -92,7 +95,7 @@ def fit_weights(lessons: Lessons, seed: int) -> dict[str, np.ndarray]:
     for label, word in zip(COLOURS, lessons.colours, strict=True):
         row = things.LABELS.index(label)
         values = np.concatenate([targets[:, row], np.zeros(len(grey))])
-        slopes, _ = _ridge(np.vstack([photos, grey]), values, word)
+        slopes, _ = _ridge(np.vstack([photos, grey]) / _SHY, values, word)
         weight[row] = slopes * targets[:, row].std() / (photos @ slopes).std()
         bias[row], readout[row] = targets[:, row].mean(), 0
     weights = {
@@ -125,7 +128,7 @@ def _reader(photos: np.ndarray, lessons: Lessons, seed: int) -> tuple[np.ndarray
     axes *= len(axes) ** 0.5  # so that inputs have a variance of about 1
     faint = names * (photos * names[lessons.rows]).sum(axis=1).mean()
     errors = np.cov(((photos - faint[lessons.rows]) @ axes.T).T)
-    noise = np.linalg.cholesky((errors + np.diag(errors.diagonal())) / 2).T
+    noise = np.linalg.cholesky((errors + np.diag(errors.diagonal() + 1e-9)) / 2).T
     wanted = lessons.profiles - lessons.profiles.mean(axis=0)
     clean, profiles, mixing = (torch.tensor(x).float() for x in (faint @ axes.T, wanted, noise))
     with torch.random.fork_rng(devices=[]):

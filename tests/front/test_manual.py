@@ -30,7 +30,8 @@ def test_every_link_leads_to_a_file():
 
 @pytest.mark.parametrize("task", ["odd-one-out", "2afc"])
 def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data, task):
-    assert cocog("init", tmp_path, "--images", data / "things/photos", "--task", task).code == 0
+    photos = some_photos(data, tmp_path / "photos", step=2)
+    assert cocog("init", tmp_path, "--images", photos, "--task", task).code == 0
     assert cocog("bank", tmp_path).code == 0
     assert cocog("simulate", tmp_path, "--participants", 6).code == 0
     summary = cocog("analyze", tmp_path, "--json").json
@@ -43,13 +44,15 @@ def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data, task
 
 def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, data, screen):
     text = (DOCS / "tutorial.md").read_text(encoding="utf-8")
-    shutil.copytree(data / "things/photos", tmp_path / "photos")
+    photos = some_photos(data, tmp_path / "photos", step=60)
+    shutil.copy(data / "things/photos/bowl.webp", photos)
+    monkeypatch.setattr("cocog._starter.PHOTOS_EACH", 1)
     monkeypatch.chdir(tmp_path)
     screen.environment["HF_HOME"] = constants.HF_HOME
     settings, said = tmp_path / "my-study/study.yaml", {}
     for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", text, re.DOTALL):
         if language == "yaml":
-            edited = re.sub(r"  continua: 6.*\n", block, settings.read_text(encoding="utf-8"))
+            edited = re.sub(r"    - .*green.*\n", block, settings.read_text(encoding="utf-8"))
             settings.write_text(edited, encoding="utf-8")
             continue
         for _, name, *arguments in map(shlex.split, block.splitlines()):
@@ -66,6 +69,13 @@ def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, data, screen
     assert "ok   models" in said["doctor"] and "FIX  refresh rate" in said["doctor"]
     assert "by 1 participants" in said["analyze"]
     assert (tmp_path / "my-bids/dataset_description.json").is_file()
+
+
+def some_photos(data, folder, step):
+    folder.mkdir()
+    for photo in sorted((data / "things/photos").iterdir())[::step]:
+        shutil.copy(photo, folder)
+    return folder
 
 
 def answer_some(screen, study):

@@ -13,6 +13,7 @@ from cocog_stim.backbones.catalogue import model_folder
 from cocog_stim.images import load_image
 from cocog_stim.renderers.retouch.filters import tensor_of
 from cocog_stim.samples import sample_photos
+from cocog_stim.spaces.meanings import extended, new_meanings
 from cocog_stim.spaces.space import Space
 
 PHOTOS = {path.stem: path for path in sample_photos()}
@@ -70,3 +71,13 @@ def test_the_demo_on_photos_ends_in_a_report(cocog, tmp_path, monkeypatch):
     assert Study.open(tmp_path).bank.manifest["continua"]["green"]["monotonicity"] == 1
     assert "retouched by gradient descent" in (tmp_path / "results/report.html").read_text("utf-8")
     assert "Rachel Michetti" in (tmp_path / "photo-credits.txt").read_text("utf-8")
+
+
+def test_another_spelling_of_a_label_is_its_synonym_and_another_word_is_not(tmp_path, caplog):
+    space = Space.load("things-siglip")
+    words = dict.fromkeys(["colourful", "mental", "plant-related"], "here")
+    wider = extended(space, new_meanings(space, words, tmp_path))
+    assert wider.labels[49:] == list(words) and wider.details["synonyms"] == {
+        "colourful": "colorful"
+    }
+    assert "label is 'metal'" in caplog.text and "label is 'plant'" in caplog.text

@@ -29,9 +29,9 @@ _SIZES = (1 / 220, 1 / 90, 1 / 36)
 """The sizes of detail, as shares of the picture's side."""
 SHAPE = (1 + PARTS, DETAILS + 2 * len(_SIZES))
 """An edit has a row for the whole object, and one for how each part departs from it."""
-_UNITS = torch.tensor([0.9, 0.25, 1.0, 0.085, 0.085, *[0.6] * 2 * len(_SIZES)])
+_UNITS = torch.tensor([0.8, 0.25, 1.0, 0.085, 0.085, *[0.6] * 2 * len(_SIZES)])
 """What an edit of 1 does, so that each is about as easy to see."""
-_DEPARTURE = 0.6
+_DEPARTURE = 0.5
 _PART_WIDTH = torch.tensor([0.22, 0.06, 0.06])[:, None, None]
 """Colours that differ by less than this in Oklab change together."""
 _EDGE = 0.06
@@ -52,7 +52,7 @@ class Canvas:
         guide = tensor_of(_within(photo, _LARGE))
         cover = torch.sigmoid(2 * resized(logits, guide.shape[1:]))
         snapped = guided(cover, guide, 0.8 * _side(guide) / logits.shape[1], 0.03)
-        return cls(photo, ((snapped - 0.5) / 0.7 + 0.5).clamp(0, 1))
+        return cls(photo, ((snapped - 0.15) / 0.5).clamp(0, 1))
 
     @cached_property
     def area(self) -> float:
@@ -64,6 +64,12 @@ class Canvas:
         """The object's typical colour in Oklab: (3,)."""
         lab, fields, _ = self._small
         return (lab * fields[:1]).sum((1, 2)) / fields[0].sum()
+
+    @cached_property
+    def vividness(self) -> float:
+        """How much colour the object has to gain or lose by saturation, from 0 to 1."""
+        lab, fields, _ = self._small
+        return min(1, 10 * float((lab[1:].norm(dim=0) * fields[0]).sum() / fields[0].sum()))
 
     def outline(self) -> Image.Image:
         """The cover as a small grey picture."""

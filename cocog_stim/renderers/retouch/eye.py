@@ -1,7 +1,6 @@
 """How a space sees the edits of a photo."""
 
 import io
-import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -37,9 +36,9 @@ def probes(canvas: Canvas) -> torch.Tensor:
         whole[row : row + 2, column] = torch.tensor([1.0, -1.0])
     whole[5:7, DETAILS:] = torch.tensor([[0.45], [-0.45]])
     # To take a new colour, an object must lose its old one, and be neither black nor white.
-    light, *colour = canvas.colour.tolist()
+    light = float(canvas.colour[0])
     whole[7:, RED], whole[7:, YELLOW] = 1.2 * hues.cos(), 1.2 * hues.sin()
-    whole[7:, SATURATION] = -min(1, 8 * math.hypot(*colour))
+    whole[7:, SATURATION] = -canvas.vividness
     whole[7:, LIGHT] = 4 * (min(max(light, 0.45), 0.8) - light)
     return edits
 
@@ -52,7 +51,7 @@ def plain_edits(canvas: Canvas) -> torch.Tensor:
 
 
 def usual_responses(backbone: str) -> torch.Tensor | None:
-    """What each probe but the first adds to an everyday photo's features: (probes - 1, features)."""
+    """What the later probes add to an everyday photo's features: (probes - 1, features)."""
     return load_file(RESPONSES)["responses"] if backbone == SIGLIP else None
 
 

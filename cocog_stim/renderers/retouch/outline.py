@@ -12,13 +12,15 @@ from cocog_stim.backbones import DINO_OBJECT, SAM, load_backbone
 from cocog_stim.backbones.catalogue import model_folder
 from cocog_stim.backbones.hub import pretrained
 from cocog_stim.devices import quickened
-from cocog_stim.renderers.retouch.filters import resized, tensor_of
+from cocog_stim.renderers.retouch.filters import resized, tensor_of, to_oklab
 
-LEAST_CLARITY = 0.4
+LEAST_CLARITY = 0.45
 """Below this, outlines are ragged or take in the background."""
 _GRID, _POINTS, _MOST_PIECES, _SPECK = 24, 8, 6, 2.5
 _SURE = 0.6
 """The share of the evidence from which a patch counts as part of the object."""
+_EDGE, _CHROMA = 0.1, torch.tensor([1.0, 2, 2])[:, None, None]
+"""A step of this size in Oklab is a clear edge, where colour counts for more than lightness."""
 _HEAP = 0.1
 """Where the evidence varies by less, one material fills the picture and is the object."""
 _MEAN, _SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
@@ -36,11 +38,12 @@ class Outline(NamedTuple):
 
 @torch.no_grad()
 def find_outline(photo: Image.Image) -> Outline:
-    side = 512 if max(photo.size) <= 640 else 1024
+    side = 512 if max(photo.size) <= 400 else 1024
     pixels = (tensor_of(photo.resize((side, side), Image.Resampling.BICUBIC)) - _MEAN) / _SPREAD
     evidence = _evidence(resized(pixels, (14 * _GRID,) * 2))
     rough = torch.sigmoid(12 * (evidence - _SURE)).view(1, _GRID, _GRID)
     logits, quality = _candidates(pixels, rough)
+    quality *= _on_edges(logits, to_oklab(tensor_of(photo.resize(logits.shape[1:]))))
     outline = _best_union(logits, quality, resized(rough, logits.shape[1:]))
     if evidence.std() < (_HEAP if outline.clarity >= LEAST_CLARITY else 1.5 * _HEAP):
         return Outline(torch.full_like(outline.logits, 20), 0.5)
@@ -69,7 +72,7 @@ def _evidence(pixels: torch.Tensor) -> torch.Tensor:
 
 
 def _candidates(pixels: torch.Tensor, rough: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """SAM's masks for points on the object and for a box around it, and the quality of each."""
+    """SAM's masks for points on the object and for boxes around it, and the quality of each."""
     model, scale = _sam(pixels.shape[1]), pixels.shape[1] / _GRID
     cells = (rough[0] >= min(0.5, rough.max().item())).nonzero().flip(1).float()
     box = scale * torch.cat([cells.quantile(0.01, dim=0), cells.quantile(0.99, dim=0) + 1])
@@ -80,16 +83,28 @@ def _candidates(pixels: torch.Tensor, rough: torch.Tensor) -> tuple[torch.Tensor
         distance = torch.hypot(_DOWN - _DOWN[at], _ACROSS - _ACROSS[at])
         apart = torch.minimum(apart, distance) if number else distance
     points, box = (x.to(model.device, model.dtype) for x in (scale * torch.tensor(chosen), box))
+    wide = (box + 0.2 * (box - box.roll(2))).clamp(0, pixels.shape[1])
     seen = model.get_image_embeddings(pixels[None].to(model.device, model.dtype))
     outputs = [
         model(image_embeddings=seen, input_points=points[None, :, None]),
         model(image_embeddings=seen, input_points=points[None, None, :4]),
-        model(image_embeddings=seen, input_boxes=box[None, None]),
+        model(image_embeddings=seen, input_boxes=torch.stack([box, wide])[None]),
     ]
     logits = torch.cat([one.pred_masks[0].flatten(0, 1) for one in outputs]).float().cpu()
     expected = torch.cat([one.iou_scores.flatten() for one in outputs]).float().cpu()
     steady = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
     return logits, expected * steady
+
+
+def _on_edges(logits: torch.Tensor, lab: torch.Tensor) -> torch.Tensor:
+    """How much of each mask's boundary follows an edge. Elsewhere it would show as a blotch."""
+
+    def span(planes: torch.Tensor) -> torch.Tensor:
+        return functional.max_pool2d(planes, 3, 1, 1) + functional.max_pool2d(-planes, 3, 1, 1)
+
+    edges = (span(lab * _CHROMA).norm(dim=0) / _EDGE).clamp(max=1)
+    boundaries = span((logits > 0).float())
+    return ((boundaries * edges).sum((1, 2)) + 1) / (boundaries.sum((1, 2)) + 1)
 
 
 def _best_union(logits: torch.Tensor, quality: torch.Tensor, rough: torch.Tensor) -> Outline:
@@ -100,9 +115,9 @@ def _best_union(logits: torch.Tensor, quality: torch.Tensor, rough: torch.Tensor
         shared, area = (joined * rough).sum((1, 2)), joined.sum((1, 2))
         old = (outline.logits > 0).sum() / area.clamp(min=1)
         clarity = old * outline.clarity + (1 - old) * quality
-        scores = shared / (area + rough.sum() - shared) * clarity.sqrt()
+        scores = shared / (area + rough.sum() - shared) * clarity
         at = int(scores.argmax())
-        if scores[at] < best + 0.02:
+        if scores[at] < best + 0.01:
             break
         outline = Outline(torch.maximum(outline.logits, logits[at]), float(clarity[at]))
         best = float(scores[at])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from cocog_stim.renderers.retouch.canvas import RED, SHAPE, YELLOW
+from cocog_stim.renderers.retouch.canvas import RED, SATURATION, SHAPE, YELLOW, Canvas
 from cocog_stim.renderers.retouch.eye import HUES, Eye, View, plain_edits, probes
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import typical
@@ -17,14 +17,16 @@ STEPS, KNOTS = 12, 4
 """Gradient steps, and pictures measured afterwards, on each side of the photo."""
 RELATED = 0.4
 """Concepts that correlate so much with the aim between everyday photos count as related."""
-_RADIUS, _FIRST_STEP, _LAST_STEP, _MOMENTUM = 2.4, 0.6, 0.2, 0.6
-_SLACK, _HOLD = 0.2, 0.7
-"""Another concept may change by that share of the target's change. Beyond, it costs so much."""
-_LEAN, _COST, _GREED, _LOW_TINT = 1.5, 8.0, 6.0, 0.25
 _VIEWS = (View.CLOSE, View.DEGRADED, View.MIRRORED, View.CLOSE, View.DEGRADED, View.WHOLE)
-_MATCH, _SHAM_FOCUS = 8.0, 3.0
-_WORTH = 1.5
-"""An edit must gain so many SDs of the concept for each unit of Oklab that it changes."""
+_RADIUS, _FIRST_STEP, _LAST_STEP, _MOMENTUM = 2.4, 0.6, 0.2, 0.6
+"""An edit's length stays between half the radius and all of it."""
+_SLACK, _HOLD = 0.2, 0.7
+"""Another concept may change by that share of the aim's change. Beyond, it costs so much."""
+_COST, _WORTH, _MATCH = 7.0, 18.0, 8.0
+"""In SDs: the cost of a squared unit of Oklab on the way and at the end, and of a mismatch."""
+_LEAN, _TURN = 2.5, 0.4
+"""The weight of the concept's usual edit, and how far that turns away from other concepts."""
+_GREED, _LOW_TINT, _SHAM_FOCUS = 6.0, 0.12, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Aim:
     """The `keys` are the concepts that move. `signs` (concepts,) is 1 if they rise, and else -1.
 
     `spread` has each concept's SD between everyday photos, and `leeway` by how
-    much a related one goes along with each SD of the aim in such photos. The aim is `opposed` if its
+    much a related one goes along with each SD of the aim there. The aim is `opposed` if its
     low end is a quality too, and no mere lack of one.
     """
 
@@ -98,10 +100,8 @@ def steer(
     """
     canvas, drives, none = eye.canvas, eye.space.drive(probed), torch.zeros(SHAPE)
     starts = [*drives[:, 0], *(eye.drives(canvas.preview(none), view) for view in list(View)[2:])]
-    # One photo's gradient has quirks. What the concept usually follows keeps its meaning steady.
     usual = eye.usual(probed)
-    gains = (aim.gain(usual) - aim.gain(-usual)) / 2
-    lean = (torch.linalg.pinv(plain_edits(canvas).flatten(1), rtol=1e-3) @ gains).view(SHAPE)
+    lean = _lean(canvas, aim, usual)
 
     def merit(side: int, freedom: torch.Tensor, edit: torch.Tensor, step: int) -> torch.Tensor:
         view, preview = _VIEWS[step % len(_VIEWS)], canvas.preview(freedom * edit)
@@ -111,7 +111,7 @@ def steer(
         care = 0 if view is View.CLOSE else _HOLD * min(1, 1.5 * step / STEPS)
         cost = _COST * canvas.distance(preview) ** 2 + _MATCH * eye.mismatch(preview)
         cost += care * aim.excess(now, start, gain)
-        return gain + _LEAN * side * (lean * freedom * edit).sum() - cost
+        return gain + _LEAN * side * (lean * (freedom * edit).tanh()).sum() - cost
 
     sides = []
     for side in (-1, 1):
@@ -127,6 +127,23 @@ def steer(
         sides.append(_knots(eye, aim, end, starts[0], side))
     edits, readings = zip(*sides[0][::-1], (none, starts[0]), *sides[1], strict=True)
     return torch.stack(edits).numpy(), torch.stack(readings).relu().numpy()
+
+
+def _lean(canvas: Canvas, aim: Aim, usual: torch.Tensor) -> torch.Tensor:
+    """The edit that the concept usually follows, turned away from what moves unrelated concepts.
+
+    One photo's gradient has quirks, and this keeps a concept's meaning steady between photos.
+    `usual` holds the concepts' usual changes under the probes.
+    """
+    slopes = torch.linalg.pinv(plain_edits(canvas)[:, 0], rtol=1e-3)
+    wanted = slopes @ (aim.gain(usual) - aim.gain(-usual)) / 2
+    wanted[SATURATION] *= canvas.vividness
+    others = slopes @ usual[:, aim.unrelated] / aim.spread[aim.keys].mean()
+    others /= wanted.norm().clamp(min=0.5)
+    turned = torch.linalg.solve(torch.eye(len(wanted)) + _TURN * others @ others.T, wanted)
+    lean = torch.zeros(SHAPE)
+    lean[0] = turned * wanted.norm() / turned.norm().clamp(min=1e-9)
+    return lean
 
 
 def steer_sham(
@@ -193,7 +210,9 @@ def _knots(
         drives = eye.drives(preview)
         if (gain := aim.gain(side * (drives.relu() - start.relu()))) > best:
             knots.append((edit, drives))
-            cost = _WORTH * eye.canvas.distance(preview) + _HOLD * aim.excess(drives, start, gain)
+            cost = _WORTH * eye.canvas.distance(preview) ** 2 + _HOLD / 2 * aim.excess(
+                drives, start, gain
+            )
             best = float(gain)
             merits.append(best - float(cost))
     return knots[: int(np.argmax(merits))]
