@@ -26,5 +26,6 @@ def quickened(model: Any) -> Any:
     if next(model.parameters()).device.type == "cuda":
         quick = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        quick = pick_device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)  # not public
+        quick = pick_device().type == "cpu" and native()
     return deepcopy(model).bfloat16() if quick else model

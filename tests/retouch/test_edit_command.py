@@ -1,5 +1,7 @@
 """`cocog edit` and `cocog init --concept`, on discs."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +151,15 @@ def test_other_backbones_can_be_steered_through(base, tmp_path, family):
     seen = space.project(backbone.embed(ends))[:, 0]
     assert seen == pytest.approx(route.concepts[[0, -1], 0], abs=0.1)
     assert seen[1] - seen[0] > 0.5
+
+
+def test_a_lab_computer_reads_the_settings_of_any_renderer_without_torch():
+    script = """
+import sys
+from cocog_stim.bank.recipe import BankSettings, recipe_of
+from cocog_stim.renderers import RENDERERS
+for name in RENDERERS:
+    assert recipe_of(BankSettings(renderer=name), "2afc", 0)["renderer"] == name
+assert "torch" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

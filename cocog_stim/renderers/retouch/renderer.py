@@ -100,10 +100,6 @@ class Retouch(Renderer):
         return cost.models(self.named_space.backbone)
 
     @property
-    def wants_gpu(self) -> bool:
-        return True
-
-    @property
     def query_bytes(self) -> int:
         """As a PNG file of the pool's first photo."""
         assert self.pool is not None

@@ -11,10 +11,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from cocog_stim.continua.lines import Line
-from cocog_stim.files import write_bytes
+from cocog_stim.files import check_format, write_bytes
 
-VERSION = 1
-"""Raise it whenever the same stored numbers would paint another picture."""
+FORMAT, VERSION = "cocog-retouch", 1
+"""A bank is extended from these numbers, so they must go on painting the same pictures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,8 @@ class Stored:
             k: np.ascontiguousarray(v) for k, v in values.items() if isinstance(v, np.ndarray)
         }
         plain = {name: value for name, value in values.items() if name not in arrays}
-        write_bytes(path, save(arrays, metadata={"values": json.dumps(plain)}))
+        about = json.dumps({"format": FORMAT, "version": VERSION, "values": plain})
+        write_bytes(path, save(arrays, metadata={"about": about}))
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
@@ -35,7 +36,8 @@ class Stored:
         try:
             with safe_open(path, "numpy") as stored:
                 arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-                return cls(**arrays, **json.loads(stored.metadata()["values"]))
+                check_format(about := json.loads(stored.metadata()["about"]), FORMAT, VERSION, path)
+                return cls(**arrays, **about["values"])
         except (OSError, SafetensorError):
             return None
 

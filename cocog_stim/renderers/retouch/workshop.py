@@ -15,7 +15,7 @@ from cocog_stim.continua.requests import Request
 from cocog_stim.errors import CocogError
 from cocog_stim.files import digest, file_hash
 from cocog_stim.renderers.retouch.judge import Judge
-from cocog_stim.renderers.retouch.route import VERSION, Route, Survey
+from cocog_stim.renderers.retouch.route import Route, Survey
 from cocog_stim.renderers.retouch.steering import Aim, promise
 from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.seeds import generator
@@ -114,7 +114,7 @@ class Workshop:
     def _survey_file(self, photo: str) -> Path:
         path = self.images / photo
         content = [file_hash(file) for file in (path, self.masks[path]) if file]
-        key = digest(VERSION, content, self.space.backbone, self.tone)
+        key = digest(content, self.space.backbone, self.tone)
         return self.folder / f"survey-{key[:24]}.safetensors"
 
     def _route_file(self, key: str) -> Path:
