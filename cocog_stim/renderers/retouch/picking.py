@@ -174,6 +174,7 @@ def _best_pair(
     alike = concepts[first[:, 0]] @ concepts[second[0]].T
     apart = expit(np.logaddexp(level[first], level[second]) - alike)
     scores = (expit(middle + half) - expit(middle - half)) * share * apart
+    scores *= abs(half) / (abs(half).max() + 1e-9)  # people must see the concept in the pair
     scores *= 0.8 ** (shown[first].astype(int) + shown[second])
     if wish.probabilities:
         lowest, *_, highest = logit(wish.probabilities)
