@@ -43,7 +43,7 @@ def find_outline(photo: Image.Image) -> Outline:
     evidence = _evidence(resized(pixels, (14 * _GRID,) * 2))
     rough = torch.sigmoid(12 * (evidence - _SURE)).view(1, _GRID, _GRID)
     logits, quality = _candidates(pixels, rough)
-    quality *= _on_edges(logits, to_oklab(tensor_of(photo.resize(logits.shape[1:]))))
+    quality *= _on_edges(logits, to_oklab(tensor_of(photo.resize((side // 4, side // 4)))))
     outline = _best_union(logits, quality, resized(rough, logits.shape[1:]))
     if evidence.std() < (_HEAP if outline.clarity >= LEAST_CLARITY else 1.5 * _HEAP):
         return Outline(torch.full_like(outline.logits, 20), 0.5)
