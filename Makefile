@@ -1,15 +1,22 @@
 PYTHON ?= $(firstword $(foreach name,python3.11 python3.12,$(shell $(name) -V >/dev/null 2>&1 && echo $(name))) python3)
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 DEBIAN := xvfb xdotool libgl1 libgl1-mesa-dri libglx-mesa0 libglu1-mesa fontconfig \
 	libjack-jackd2-0 fonts-noto-core
 
-.PHONY: demo test lint install screen
+.PHONY: demo test quick lint docs install install-lab screen
 
 demo: install
 	$(BIN)/cocog demo demo-study
 
-test: install screen
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+test: install install-lab screen
+	$(PYTEST)
+
+quick: install
+	$(PYTEST) -m 'not slow'
+
+docs: install
+	$(BIN)/mkdocs build --strict
 
 lint: install
 	$(BIN)/ruff check .
@@ -24,6 +31,10 @@ install: .venv/installed
 	$(BIN)/python -m pip install --upgrade pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
 	touch $@
+
+install-lab:
+	$(PYTHON) -m venv .venv-lab
+	.venv-lab/bin/python -m pip install -c constraints.txt ./lab
 
 # The window tests need a virtual screen.
 screen:

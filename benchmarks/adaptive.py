@@ -13,21 +13,22 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cocog_analysis.people import Z90, fit_people
-from cocog_analysis.population import Answers, answers_of, shuffled_options
-from cocog_analysis.replay import learning_curve, replay_files, sideless_prior
-from cocog_analysis.report.replay import text
-from cocog_analysis.savings import COUNTS, Curves
-from cocog_run.adaptive.candidates import Candidates
-from cocog_run.adaptive.curves import CurveLearner, Step
-from cocog_run.adaptive.model import chances, contrasts
-from cocog_run.adaptive.prior import default_prior
-from cocog_run.adaptive.selector import AdaptiveSelector
-from cocog_run.adaptive.settings import SelectionSettings
-from cocog_run.adaptive.weights import WeightLearner
-from cocog_run.loop import Answered, Response, Trial, run_trials
-from cocog_stim.choice import Choices, evidence, softmax, with_lapse
-from cocog_stim.trials import read_choices
+from cocog_analysis.replay.page import text
+from cocog_analysis.replay.replaying import learning_curve, replay_files, sideless_prior
+from cocog_analysis.replay.savings import COUNTS, Curves
+from cocog_analysis.weights.fit import Z90, fit_weights
+from cocog_analysis.weights.population import Answers, answers_of, shuffled_options
+from cocog_run.selection.adaptive.candidates import Candidates
+from cocog_run.selection.adaptive.curves import CurveLearner, Step
+from cocog_run.selection.adaptive.model import chances, contrasts
+from cocog_run.selection.adaptive.prior import default_prior
+from cocog_run.selection.adaptive.selector import AdaptiveSelector
+from cocog_run.selection.adaptive.weights import WeightLearner
+from cocog_run.selection.settings import SelectionSettings
+from cocog_run.session.session import Session, answer_all
+from cocog_run.session.trials import Answered, Response, Trial
+from cocog_stim.choice.rule import Choices, evidence, softmax, with_lapse
+from cocog_stim.io.users.trials import read_choices
 
 TASK, CANDIDATES = "odd-one-out", 10_000
 
@@ -63,6 +64,8 @@ def people():
 class Observer:
     """Weights as `cocog simulate` draws them. A drift moves them within a session."""
 
+    done = 0
+
     def __init__(self, concepts, rng, lapse=None, drift=0.0):
         self.concepts, self.rng = concepts, rng
         self.weights = rng.lognormal(0, 0.25, concepts.shape[1])
@@ -79,8 +82,9 @@ class Observer:
             TASK, shown, self.rng.multinomial(1, self.chances(shown, np.arange(len(shown))))
         )
 
-    def respond(self, trial, done, total):
-        odds = self.chances(np.array([trial.stimuli], int), np.array([done]))[0]
+    def respond(self, trial):
+        odds = self.chances(np.array([trial.stimuli], int), np.array([self.done]))[0]
+        self.done += 1
         return Response(int(self.rng.choice(3, p=odds)))
 
 
@@ -112,7 +116,7 @@ def adaptive_session(concepts, prior, pool, count):
 
 def adaptive_choices(concepts, prior, observer, count, candidates=CANDIDATES):
     selector = adaptive_session(concepts, prior, triplets(candidates, observer.rng), count)
-    answers = run_trials(selector, observer)
+    answers = answer_all(Session(selector), observer)
     votes = np.eye(3)[[answer.response.position for answer in answers]]
     return Choices(TASK, np.array([answer.trial.stimuli for answer in answers], int), votes)
 
@@ -182,7 +186,7 @@ def coverage():
                     ]
                 )
                 about = {"held_out": np.zeros(len(choices), bool), "space": "", "simulated": True}
-                fit = fit_people(choices, concepts, list(map(str, range(width))), seed=0, **about)
+                fit = fit_weights(choices, concepts, list(map(str, range(width))), seed=0, **about)
                 errors = fit.means[:, :width] - [one.weights for one in observers]
                 hits.append(np.abs(errors) < Z90 * fit.sds[:, :width])
             print(

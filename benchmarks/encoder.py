@@ -16,17 +16,17 @@ import pandas as pd
 import torch
 from torch import nn
 
-from cocog_stim.choice import probabilities
-from cocog_stim.scores import accuracy, score
-from cocog_stim.seeds import generator
-from cocog_stim.spaces import things
-from cocog_stim.spaces.agreement import reproducibility
-from cocog_stim.spaces.fit import Recipe, fit_choices, fit_embedding
-from cocog_stim.spaces.objectives import choice_loss, validation_trials
+from cocog_stim.choice.rule import probabilities
+from cocog_stim.choice.scores import accuracy, score
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.tables import write_table
+from cocog_stim.io.users.trials import read_choices
+from cocog_stim.spaces.fitting.agreement import reproducibility
+from cocog_stim.spaces.fitting.fit import Recipe, fit_choices, fit_embedding
+from cocog_stim.spaces.fitting.objectives import choice_loss, validation_trials
+from cocog_stim.spaces.recipes import things
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.stimuli import gather, read_array
-from cocog_stim.tables import write_table
-from cocog_stim.trials import read_choices
 
 DATA = Path(os.environ["COCOG_DATA"])
 THINGS, MATERIALS, SEEDS = DATA / "things", DATA / "materials", (0, 1, 2)

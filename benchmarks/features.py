@@ -16,17 +16,17 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import feature_cases as cases
-from cocog_analysis.features import chain
 from cocog_analysis.features.candidates import find_candidates
-from cocog_analysis.features.convergence import CHAINS, diagnose, run_chains
 from cocog_analysis.features.fit import fit_choices, fit_similarities
 from cocog_analysis.features.heldout import withheld_correlation
-from cocog_analysis.features.model import build_model, pm
-from cocog_analysis.features.rated import Rated
+from cocog_analysis.features.sampler import chain
+from cocog_analysis.features.sampler.convergence import CHAINS, diagnose, run_chains
+from cocog_analysis.features.sampler.model import build_model, pm
+from cocog_analysis.features.sampler.rated import Rated
 from cocog_analysis.features.table import read_features
-from cocog_stim.seeds import generator
-from cocog_stim.similarities import read_similarities
-from cocog_stim.tables import read_names
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.users.similarities import read_similarities
+from cocog_stim.io.users.tables import read_names
 
 
 def data(name):

@@ -53,8 +53,7 @@ def start(folder: Path) -> None:
 _SESSION = """
 import sys
 from cocog import Study
-from cocog._sitting import sit_here
-sit_here(Study.open(sys.argv[1]), "1", True, 1, None)
+Study.open(sys.argv[1])._run_here("1", True, 1, None)
 from psychopy import logging
 print(logging.defaultClock.getLastResetTime())
 """
@@ -111,8 +110,8 @@ def scale(folder: Path) -> None:
 
 def power(folder: Path, studies: int = 60) -> None:
     """How often the fit of `cocog analyze` finds an effect, in studies like the demo's."""
-    from cocog_analysis.power import Effect, simulate_power
-    from cocog_analysis.psychometric_model import sample
+    from cocog_analysis.power.simulation import Effect, simulate_power
+    from cocog_analysis.psychometrics.model import sample
 
     study, rng = toy_study(folder, continua=6, levels=7), np.random.default_rng(0)
     axes = {"participant": range(12), "continuum": range(6), "level": np.linspace(-1, 1, 7)}

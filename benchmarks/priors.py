@@ -17,7 +17,7 @@ import torch
 from diffusers import DDPMScheduler
 from scipy.stats import spearmanr
 
-from cocog_stim.choice import probabilities
+from cocog_stim.choice.rule import probabilities
 from cocog_stim.creatures import FACTORS, draw, random_factors
 from cocog_stim.creatures.decode import Decoder, shipped_prior
 from cocog_stim.creatures.examples import draw_examples

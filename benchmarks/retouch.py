@@ -26,21 +26,22 @@ from skimage import color
 from cocog_stim.backbones import SIGLIP, SIGLIP_2, embed_files, load_backbone
 from cocog_stim.bank.build import build_bank
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.choice import probabilities
+from cocog_stim.choice.rule import probabilities
+from cocog_stim.choice.scores import score
 from cocog_stim.continua.groups import rank_correlation
-from cocog_stim.images import find_images, load_image
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.images import find_images, load_image
+from cocog_stim.io.users.trials import read_choices
 from cocog_stim.renderers.retouch import judge as judging
 from cocog_stim.renderers.retouch.edit import Editing
 from cocog_stim.renderers.retouch.eye import RESPONSES
+from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
-from cocog_stim.renderers.retouch.subject import Subject
-from cocog_stim.scores import score
-from cocog_stim.seeds import generator
-from cocog_stim.spaces import naming, things_siglip, typical
+from cocog_stim.spaces import naming, typical
 from cocog_stim.spaces.meanings import column_of, extended, new_meanings
+from cocog_stim.spaces.recipes import things_siglip
 from cocog_stim.spaces.space import Space
-from cocog_stim.trials import read_choices
 
 THINGS = Path(os.environ["COCOG_DATA"], "things")
 SPACE = Space.load("things-siglip")

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.renderers.sdxl.loading import load_pipeline
 from cocog_stim.renderers.sdxl.models import SdxlPlan

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cocog_analysis.importing import Layout, import_trials, read_imported
-from cocog_stim.tables import write_table
-from cocog_stim.trials import read_choices
+from cocog_analysis.data.importing import Layout, import_trials, read_imported
+from cocog_stim.io.tables import write_table
+from cocog_stim.io.users.trials import read_choices
 
 NAMES = [f"object-{n}.jpg" for n in range(1854)]
 KEYS = ("left", "down", "right")

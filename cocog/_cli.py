@@ -10,8 +10,8 @@ from importlib import import_module
 import typer
 
 from cocog import _commands
-from cocog_stim.errors import CocogError
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError, full_install
+from cocog_stim.core.progress import log
 
 
 def build_app() -> typer.Typer:
@@ -41,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
-        build_app()(arguments, prog_name="cocog")
+        with full_install():
+            build_app()(arguments, prog_name="cocog")
     except CocogError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -7,13 +7,13 @@ from pydantic import Field, ValidationError, field_validator
 
 from cocog._yaml import read_yaml
 from cocog_analysis.settings import AnalysisSettings
-from cocog_run.adaptive.settings import SelectionSettings
+from cocog_run.selection.settings import SelectionSettings
 from cocog_run.settings import SessionSettings, SimulationSettings
+from cocog_stim.bank.items.settings import ItemSettings
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.choice import Task
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.items.settings import ItemSettings, ItemTask
-from cocog_stim.settings import Section
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.settings import Section
+from cocog_stim.tasks import TASKS, OddOneOut
 
 VERSION = 1
 
@@ -25,7 +25,7 @@ class StudyConfig(Section):
     """The version of this file's format."""
     title: str | None = None
     """The heading of the report. By default, the name of the study's folder."""
-    task: Literal[Task, ItemTask] = "odd-one-out"
+    task: Literal[tuple(TASKS)] = OddOneOut.name  # type: ignore[valid-type]
     """What participants do."""
     seed: int = Field(0, ge=0)
     """The seed of every random draw: stimuli, schedules, simulations and fits."""

@@ -2,11 +2,12 @@
 
 import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 
+from cocog_run.frontends.psychopy.display import open_display
+from cocog_run.frontends.psychopy.lettering import Lettering
 from cocog_run.settings import Monitor
-from cocog_run.window.display import open_display
-from cocog_run.window.lettering import Lettering
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 _SCRIPTS = {
     "Latin": "Äçő",
@@ -36,7 +37,10 @@ class Check:
 
 
 def run_checks() -> list[Check]:
-    computing = [_gpu(), _models()]  # first: importing parts of torch after Mesa crashes Python
+    absent = "not checked, as the light install builds no banks"
+    computing = [Check(name, True, absent, "") for name in ("GPU", "models")]
+    if find_spec("torch"):  # first: importing parts of torch after Mesa crashes Python
+        computing = [_gpu(), _models()]
     return [*_window(), _fonts(), *computing]
 
 
@@ -84,7 +88,7 @@ def _fonts() -> Check:
 def _gpu() -> Check:
     import torch
 
-    from cocog_stim.devices import pick_device
+    from cocog_stim.core.devices import pick_device
 
     kind = pick_device().type
     found = torch.cuda.get_device_name() if kind == "cuda" else {"mps": "Apple"}.get(kind, "none")

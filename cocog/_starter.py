@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 PHOTOS_EACH = 4
 """Photos for each concept of a new study. One photo supports no general claim."""

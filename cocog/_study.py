@@ -1,41 +1,68 @@
 """A study's folder, and the steps from its settings to its results."""
 
+import json
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from cocog._config import StudyConfig, read_config
-from cocog._sitting import sit_apart
-from cocog_run.adaptive.session import adaptive_selector
-from cocog_run.log import Header
-from cocog_run.loop import Selector, Trial
-from cocog_run.running import Experiment, Outcome, simulate
-from cocog_run.sessions import log_files
+from cocog_run.frontends.simulated import simulate
+from cocog_run.selection.methods import open_selector
+from cocog_run.session.enrolment import Experiment, Outcome, run_participant
+from cocog_run.session.log import Header
+from cocog_run.session.roster import log_files
+from cocog_run.session.trials import Selector, Trial
 from cocog_stim.bank.recipe import changes, recipe_of
 from cocog_stim.bank.store import Bank
-from cocog_stim.errors import CocogError, listing
-from cocog_stim.progress import log
-from cocog_stim.seeds import derive_seed
+from cocog_stim.core.errors import CocogError, full_install, listing
+from cocog_stim.core.progress import log
+from cocog_stim.core.seeds import derive_seed
+from cocog_stim.tasks import ITEM_TASKS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cocog_analysis.inputs import Inputs
+    from cocog_analysis.data.inputs import Inputs
     from cocog_analysis.pipeline import Results
 
 
 @dataclass(frozen=True)
 class Study:
-    """A `folder` with a `study.yaml`, whose settings are `config`. Get one with `Study.open`."""
+    """A study's folder. Get one with `Study.open`.
+
+    Attributes:
+        folder: The path of the folder.
+        config: The settings of `study.yaml`, as frozen attributes.
+
+    Example:
+        >>> study = cocog.Study.open("my-study")
+        >>> study.config.session.fixation
+        0.5
+        >>> study.simulate(2)
+        ['simulated-003', 'simulated-004']
+        >>> results = study.analyze()
+        >>> results.psychometrics.slope.low > 0
+        True
+    """
 
     folder: Path
     config: StudyConfig = field(repr=False)
 
     @classmethod
     def open(cls, folder: str | Path) -> Self:
-        """Read and check the settings of the study in `folder`."""
+        """Read and check a study's settings. Open it again after you edit them.
+
+        Args:
+            folder: The folder that holds `study.yaml`.
+
+        Returns:
+            The study.
+        """
         folder = Path(folder)
         folder = folder.parent if folder.name == "study.yaml" and folder.is_file() else folder
         if not (folder / "study.yaml").is_file():
@@ -58,16 +85,22 @@ class Study:
         """Whether session logs refer to the bank, which then can only be extended."""
         return bool(log_files(self.folder / "sessions"))
 
+    @full_install()
     def build_bank(self, *, shards: int = 1, slurm: Mapping[str, str | int] | None = None) -> Bank:
         """Make and verify the stimuli and trials, or finish a build that was cut short.
 
-        `shards` processes share the work: here, or as jobs with the sbatch options in `slurm`.
+        Args:
+            shards: How many processes share the work.
+            slurm: Options of sbatch, such as `{"partition": "gpu"}`, to run them as Slurm jobs.
+
+        Returns:
+            The bank.
         """
         from cocog_stim.bank.build import build_bank
-        from cocog_stim.items.build import build_item_bank
+        from cocog_stim.bank.items.build import build_item_bank
 
         config = self.config
-        if config.task != "odd-one-out" and config.task != "2afc":
+        if config.task in ITEM_TASKS:
             return build_item_bank(self.folder, config.items, task=config.task, in_use=self.in_use)
         return build_bank(
             self.folder,
@@ -87,30 +120,68 @@ class Study:
         visit: int = 1,
         condition: str | None = None,
     ) -> Outcome:
-        """Run a session in a PsychoPy window, or resume it at its next trial."""
-        return sit_apart(
-            self.folder,
-            participant=str(participant),
-            windowed=windowed,
-            visit=int(visit),
-            condition=condition,
-        )
+        """Run a session in a PsychoPy window, or resume it at its next trial.
+
+        Args:
+            participant: The person's id, which may be any text.
+            windowed: Use a window, and not the whole screen.
+            visit: The number of a repeat visit.
+            condition: The person's condition. By default they join the smallest group.
+
+        Returns:
+            How it ended: the number of saved `trials`, whether it is `finished`, and its `log`.
+        """
+        options = json.dumps([str(participant), windowed, int(visit), condition])
+        command = [sys.executable, "-P", "-m", "cocog._session_process", str(self.folder), options]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+        if done.returncode:
+            raise CocogError(
+                f"The session's process ended with status {done.returncode}. Every answered trial "
+                "is saved. Run the same participant again to resume."
+            )
+        told = json.loads(done.stdout.splitlines()[-1])
+        if "error" in told:
+            raise CocogError(told["error"])
+        return Outcome(**{**told, "log": Path(told["log"])})
 
     def simulate(self, participants: int) -> list[str]:
-        """Add sessions by so many simulated observers, and return their ids."""
+        """Add sessions by simulated observers.
+
+        Args:
+            participants: How many to add.
+
+        Returns:
+            Their ids.
+        """
         return simulate(self._experiment(), self.config.simulation, participants)
 
     def trials(self) -> "pd.DataFrame":
-        """Tidy trials as `results/trials.csv` has them, without fitting anything."""
-        from cocog_analysis.sample import draw_sample
+        """Read the answers, without fitting anything.
 
-        return draw_sample(self._inputs().recorded, self.config.analysis.exclusions).trials
+        Returns:
+            Tidy trials, as `results/trials.csv` has them.
+        """
+        from cocog_analysis.data.cohort import draw_cohort
 
+        return draw_cohort(self._inputs().recorded, self.config.analysis.exclusions).trials
+
+    @full_install()
     def analyze(self) -> "Results":
-        """Fit the models and write `results/`."""
+        """Fit the models and write `results/`.
+
+        Returns:
+            The report's path, its summary, and each analysis's result.
+        """
         from cocog_analysis.pipeline import analyse
 
         return analyse(self._inputs())
+
+    def _run_here(self, who: str, windowed: bool, visit: int, condition: str | None) -> Outcome:
+        from cocog_run.frontends.psychopy.presenter import open_presenter
+
+        experiment = self._experiment()
+        opener = partial(open_presenter, experiment.bank, windowed=windowed)
+        return run_participant(experiment, who, opener, visit=visit, condition=condition)
 
     def _experiment(self) -> Experiment:
         config, bank = self.config, self.bank
@@ -123,7 +194,7 @@ class Study:
             )
 
         def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
-            return adaptive_selector(
+            return open_selector(
                 plan,
                 bank,
                 config.selection,
@@ -141,7 +212,7 @@ class Study:
         return Experiment(sessions, bank, config.session, config.seed, recorded, selector)
 
     def _inputs(self) -> "Inputs":
-        from cocog_analysis.inputs import Inputs
+        from cocog_analysis.data.inputs import Inputs
 
         config, folder = self.config, self.folder
         built = (folder / "bank" / "manifest.json").exists() or self.in_use

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from cocog_stim.errors import CocogError
-from cocog_stim.files import read_text
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import read_text
 
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
 _STRUCTURE = re.compile(r"^[ \xa0-]*+(\w+:\xa0+)?", re.MULTILINE)

@@ -73,10 +73,10 @@ def reference() -> str:
 
 
 def draw_continuum(demo: Path, name: str = "spiky") -> None:
-    from cocog_analysis.psychometrics import fit_psychometrics
-    from cocog_analysis.report.psychometrics import draw_curve, strip
-    from cocog_stim.images import load_image
-    from cocog_stim.pages import plotting
+    from cocog_analysis.psychometrics.fit import fit_psychometrics
+    from cocog_analysis.psychometrics.section import draw_curve, strip
+    from cocog_stim.io.images import load_image
+    from cocog_stim.io.pages import plotting
 
     study = Study.open(demo)
     bank, fit = study.bank, fit_psychometrics(study.trials(), draws=500, seed=1, simulated=True)
@@ -105,8 +105,8 @@ def draw_retouched(word: str = "green") -> None:
     from PIL import Image
 
     from cocog import Space
+    from cocog_stim.io.sample_photos import sample_photos
     from cocog_stim.renderers.retouch.edit import Editing
-    from cocog_stim.samples import sample_photos
 
     cup = [path for path in sample_photos() if path.stem == "coffee"]
     with TemporaryDirectory() as out:

@@ -34,6 +34,12 @@ def data(lacking):
     return Path(folder).resolve()
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "screen" in item.fixturenames:
+            item.add_marker("slow")
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

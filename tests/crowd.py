@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cocog_run.adaptive.model import chances, contrasts
-from cocog_run.adaptive.prior import typical
-from cocog_stim.choice import Choices
+from cocog_run.selection.adaptive.model import chances, contrasts
+from cocog_run.selection.adaptive.prior import typical
+from cocog_stim.choice.rule import Choices
 
 CONCEPTS = np.random.default_rng(0).gamma(0.5, 1, (60, 6)).clip(max=2.5)
 

@@ -6,11 +6,16 @@ import numpy as np
 from scipy import stats
 from scipy.special import logsumexp
 
-from cocog_analysis.features import chain
-from cocog_analysis.features.chosen import Chosen, log_likelihood, logits_of, option_contrasts
-from cocog_analysis.features.model import build_model, pm, pytensor
-from cocog_analysis.features.rated import Rated, shared_weight
-from cocog_stim.choice import Choices, probabilities
+from cocog_analysis.features.sampler import chain
+from cocog_analysis.features.sampler.chosen import (
+    Chosen,
+    log_likelihood,
+    logits_of,
+    option_contrasts,
+)
+from cocog_analysis.features.sampler.model import build_model, pm, pytensor
+from cocog_analysis.features.sampler.rated import Rated, shared_weight
+from cocog_stim.choice.rule import Choices, probabilities
 
 # The toy case of Zeigenfuse & Lee (2008).
 TOY_STIMULI = ["dog", "cat", "elephant", "donkey"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cocog_stim.choice import Choices, probabilities
+from cocog_stim.choice.rule import Choices, probabilities
 
 
 def planted(count=120, concepts=4, width=12, seed=0):

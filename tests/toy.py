@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cocog_run.loop import Response, Stopped
-from cocog_run.running import run_participant
+from cocog_run.session.enrolment import run_participant
+from cocog_run.session.session import Page, Question, Stopped
+from cocog_run.session.trials import Response
 from cocog_stim.bank.store import Bank
-from cocog_stim.choice import probabilities
+from cocog_stim.choice.rule import probabilities
 
 LABELS = ["red", "green", "blue"]
 
@@ -86,7 +87,7 @@ class Scripted:
             study._experiment(), participant, lambda settings: nullcontext(self), **options
         )
 
-    def respond(self, trial, done, total):
+    def respond(self, trial):
         if len(self.seen) == self.stay:
             raise Stopped
         self.seen.append(trial)
@@ -95,18 +96,19 @@ class Scripted:
     def describe(self):
         return {}
 
-    def consent(self):
-        self.screens.append("consent")
-        return self.agrees
+    def run(self, session):
+        while screen := session.current():
+            if isinstance(screen, Question):
+                session.submit(screen.number, self.respond(screen.trial))
+                self.saved(screen.number, session.answers[-1])
+            elif isinstance(screen, Page):
+                self.screens.append(screen.kind)
+                session.proceed(screen, int(screen.kind == "consent" and not self.agrees))
+            else:
+                session.proceed(screen)
 
-    def instruct(self):
-        self.screens.append("instructions")
-
-    def acknowledge(self, answer):
+    def saved(self, number, answer):
         pass
-
-    def debrief(self):
-        self.screens.append("debrief")
 
 
 def logged(study):

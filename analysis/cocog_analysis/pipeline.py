@@ -1,90 +1,120 @@
 """From a study's trials to its `results` folder."""
 
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cocog_analysis.choice_parts import analyse_choices
+from cocog_analysis import accuracy, applicability, listing, rating
+from cocog_analysis.analysis import Context
+from cocog_analysis.data.cohort import study_cohort
+from cocog_analysis.data.inputs import Inputs
 from cocog_analysis.export.codebook import write_trials
-from cocog_analysis.export.methods import methods_text
-from cocog_analysis.findings import gathering
-from cocog_analysis.inputs import Inputs
-from cocog_analysis.item_parts import analyse_applicability, analyse_listing, analyse_ratings
-from cocog_analysis.sample import study_sample
-from cocog_stim.errors import CocogError, listing
-from cocog_stim.files import write_bytes
-from cocog_stim.pages import render, write_page
-from cocog_stim.progress import log
+from cocog_analysis.features import analysis as features
+from cocog_analysis.psychometrics import analysis as psychometrics
+from cocog_analysis.refit import analysis as refit
+from cocog_analysis.report.folder import gathering
+from cocog_analysis.report.methods import methods_text
+from cocog_analysis.weights import analysis as weights
+from cocog_stim.bank.items.sources import RESULTS_FORMAT, RESULTS_VERSION
+from cocog_stim.core import errors
+from cocog_stim.core.progress import log
+from cocog_stim.io.files import write_bytes
+from cocog_stim.io.pages import render, write_page
+from cocog_stim.tasks import TASKS
 
-_SAMPLED = {"features": "feature model", "psychometrics": "psychometric fit"}
-_PARTS = {
-    "odd-one-out": analyse_choices,
-    "2afc": analyse_choices,
-    "listing": analyse_listing,
-    "applicability": analyse_applicability,
-    "rating": analyse_ratings,
-}
+ANALYSES = [
+    psychometrics.ANALYSIS,
+    psychometrics.CONDITIONS,
+    psychometrics.SHAM,
+    accuracy.ANALYSIS,
+    listing.ANALYSIS,
+    applicability.ANALYSIS,
+    rating.ANALYSIS,
+    features.ANALYSIS,
+    weights.ANALYSIS,
+    refit.ANALYSIS,
+]
+"""In the order of the report. Each task names those that score it."""
 
 
 @dataclass(frozen=True)
 class Results:
-    """An analysis: the path of its `report`, and its `summary.json` and `trials.csv` in memory."""
+    """What `Study.analyze` found.
+
+    Each analysis is also an attribute, under its key in `summary`, and is None if it did not run:
+    `results.psychometrics.slope.value`.
+
+    Attributes:
+        report: The path of `report.html`.
+        summary: The content of `summary.json`.
+        trials: The tidy trials of `trials.csv`.
+    """
 
     report: Path
     summary: dict[str, Any] = field(repr=False)
     trials: pd.DataFrame = field(repr=False)
+    _fits: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __getattr__(self, key: str) -> Any:
+        if not any(analysis.key == key for analysis in ANALYSES):
+            raise AttributeError(f"Results has no attribute {key!r}")
+        return self._fits.get(key)
 
 
 def analyse(inputs: Inputs) -> Results:
-    sample, rules = study_sample(inputs), inputs.settings.exclusions
-    excluded = sample.people.loc[sample.people["excluded"] != "", "excluded"].to_dict()
+    cohort, rules = study_cohort(inputs), inputs.settings.exclusions
     summary = {
+        "format": RESULTS_FORMAT,
+        "version": RESULTS_VERSION,
         "title": inputs.title,
         "task": inputs.task,
         "seed": inputs.seed,
-        "simulated": sample.simulated,
-        "participants": int(sample.main["participant"].nunique()),
-        "trials": len(sample.main),
+        "simulated": cohort.simulated,
+        "participants": int(cohort.main["participant"].nunique()),
+        "trials": len(cohort.main),
         "exclusion_rules": rules.model_dump(),
-        "excluded": excluded,
-        "left_out": inputs.recorded.left_out | sample.left_out(),
-        "warnings": sample.warnings,
+        "excluded": cohort.excluded,
+        "left_out": inputs.recorded.left_out | cohort.left_out(),
+        "warnings": cohort.warnings,
     }
     results = inputs.folder / "results"
-    with gathering(results, summary) as findings:
-        write_trials(sample.trials, findings.folder / "trials.csv")
-        with findings.attempt("Models"):
-            if sample.main.empty:
-                whom = f" These participants are excluded: {listing(excluded)}." if excluded else ""
-                raise CocogError(f"No answered main trial is left.{whom}")
-            _PARTS[inputs.task](inputs, sample, findings)
-        for name, reason in findings.summary["not_run"].items():
+    with gathering(results, summary) as folder:
+        write_trials(cohort.trials, folder / "trials.csv")
+        context = Context(inputs, cohort, folder)
+        with context.attempt("Models"):
+            _fit(context, summary)
+        summary["not_run"] = context.not_run
+        for name, reason in context.not_run.items():
             log.warning("Not run: %s. %s", name, reason)
-        for key, name in _SAMPLED.items():
-            if not (findings.summary.get(key) or {}).get("converged", True):
-                summary["warnings"].insert(0, f"The {name} has not converged. Do not rely on it.")
-                log.warning("%s", summary["warnings"][0])
-        space_name = PureWindowsPath(inputs.materials.space).name
-        methods = methods_text(
-            sample.trials,
-            sample.headers,
-            inputs.bank,
-            findings.summary,
-            settings=inputs.settings,
-            seed=inputs.seed,
-            space=None if inputs.bank else (space_name, inputs.space),
-        )
-        write_bytes(findings.folder / "methods.txt", methods.encode())
+        done = [one for one in ANALYSES if one.key in context.results]
+        fitted = [text for one in done for text in one.methods(summary[one.key])]
+        methods = methods_text(inputs, cohort, summary, fitted)
+        write_bytes(folder / "methods.txt", methods.encode())
         body = render(
-            "cocog_analysis",
-            "report.html",
-            summary=findings.summary,
-            sections=findings.sections,
+            __name__,
+            "report/report.html",
+            summary=summary,
+            sections=[one.section(context.results[one.key], context) for one in done],
             methods=methods,
             rules=rules.in_force(),
-            people=sample.people.reset_index().to_dict("records"),
+            people=cohort.people.reset_index().to_dict("records"),
         )
-        write_page(findings.folder / "report.html", inputs.title, body)
-    return Results(results / "report.html", findings.summary, sample.trials)
+        write_page(folder / "report.html", inputs.title, body)
+    return Results(results / "report.html", summary, cohort.trials, context.results)
+
+
+def _fit(context: Context, summary: dict[str, Any]) -> None:
+    if context.cohort.main.empty:
+        excluded = errors.listing(context.cohort.excluded)
+        whom = f" These participants are excluded: {excluded}." if excluded else ""
+        raise errors.CocogError(f"No answered main trial is left.{whom}")
+    for key, name, fit, _, _ in ANALYSES:
+        with context.attempt(name):
+            if key in TASKS[context.inputs.task].analyses and (result := fit(context)) is not None:
+                context.results[key], summary[key] = result, result.summary()
+                if not getattr(result, "converged", True):
+                    warning = f"The {name.lower()} has not converged. Do not rely on it."
+                    summary["warnings"].insert(0, warning)
+                    log.warning("%s", warning)

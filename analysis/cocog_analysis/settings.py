@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from cocog_stim.settings import Section
+from cocog_stim.core.settings import Section
 
 
 class Exclusions(Section):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cocog._output import AsJson, Folder, Seed, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Measure on recorded people how many trials adaptive selection saves."""
-    from cocog_analysis.replay import replay_files
-    from cocog_analysis.report.replay import page, text
-    from cocog_stim.pages import write_page
+    from cocog_analysis.replay.page import page, text
+    from cocog_analysis.replay.replaying import replay_files
+    from cocog_stim.io.pages import write_page
 
     if out and out.exists():
         raise CocogError(f"{out} exists already. Give --out a new name.")
@@ -43,7 +43,7 @@ def extend(
 ) -> None:
     """Add stimuli to the bank where the last analysis is least certain."""
     from cocog import Study
-    from cocog_analysis.uncertainty import least_certain, open_posterior
+    from cocog_analysis.psychometrics.next_levels import least_certain, open_posterior
     from cocog_stim.bank.extend import extend_bank
 
     study = Study.open(folder)

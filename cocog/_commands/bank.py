@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cocog._output import AsJson, Folder, needs, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
+from cocog_stim.tasks import ITEM_TASKS
 
 if TYPE_CHECKING:
     from cocog import Study
@@ -72,7 +73,7 @@ def _estimate(study: "Study", as_json: bool) -> None:
 
     from cocog_stim.bank.estimate import estimate_bank
 
-    if study.config.task not in ("odd-one-out", "2afc"):
+    if study.config.task in ITEM_TASKS:
         raise CocogError(
             f"The task {study.config.task} generates and downloads nothing. Leave out --dry-run."
         )

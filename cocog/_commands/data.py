@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cocog._output import AsJson, Folder, show, working
-from cocog_stim.progress import log
+from cocog_stim.core.progress import log
 
 app = typer.Typer()
 
@@ -63,8 +63,8 @@ def import_(
 
     Tidy trials, a,b,odd triplets as in THINGS, and query,a,b,votes_a,votes_b need only --out.
     """
-    from cocog_analysis.importing import Layout, import_trials
-    from cocog_stim.trials import task_name
+    from cocog_analysis.data.importing import Layout, import_trials
+    from cocog_stim.io.users.trials import task_name
 
     layout = Layout(
         task=task_name(task),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cocog._output import AsJson, Seed, needs, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 app = typer.Typer()
 

@@ -1,19 +1,13 @@
 """`cocog features`"""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from cocog._output import AsJson, Seed, show, working
 
 app = typer.Typer()
-
-
-class Prior(StrEnum):
-    learned = "learned"
-    paper = "paper"
 
 
 @app.command()
@@ -53,12 +47,12 @@ def features(
         bool, typer.Option("--dissimilarities", help="Larger values mean less alike.")
     ] = False,
     prior: Annotated[
-        Prior,
+        Literal["learned", "paper"],
         typer.Option(
             case_sensitive=False,
             help="Learn noise, inclusion rate and weight scale, or fix them as in the paper.",
         ),
-    ] = Prior.learned,
+    ] = "learned",
     sweeps: Annotated[
         int | None,
         typer.Option(metavar="N", help="Each chain's length. By default, until they converge."),
@@ -79,7 +73,7 @@ def features(
             frequencies=frequencies,
             scale=scale,
             dissimilarities=dissimilarities,
-            prior=prior.value,
+            prior=prior,
             sweeps=sweeps,
             seed=seed,
         )

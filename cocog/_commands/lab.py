@@ -14,8 +14,8 @@ app = typer.Typer()
 def status(folder: Folder, as_json: AsJson = False) -> None:
     """Show who has finished, with catch-trial scores and late frames."""
     from cocog import Study
-    from cocog_analysis.exclusions import session_table
-    from cocog_analysis.tidy import read_sessions
+    from cocog_analysis.data.exclusions import session_table
+    from cocog_analysis.data.tidy import read_sessions
 
     with working():
         study = Study.open(folder)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cocog._output import AsJson, Folder, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 app = typer.Typer()
 
@@ -27,8 +27,8 @@ def power(
 ) -> None:
     """Simulate how many participants and trials the study needs."""
     from cocog import Study
-    from cocog_analysis.power import Effect, simulate_power
-    from cocog_analysis.report.power import save_plot
+    from cocog_analysis.power.plot import save_plot
+    from cocog_analysis.power.simulation import Effect, simulate_power
 
     if math.isnan(effect + participant_sd + continuum_sd):
         raise CocogError("--effect, --participant-sd and --continuum-sd must be numbers.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from cocog._output import AsJson, Seed, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 app = typer.Typer()
 prior = typer.Typer(no_args_is_help=True, help="Make priors, which turn concepts into embeddings.")
@@ -37,7 +37,7 @@ def train(
     if out.exists() and not (kind == "diffusion" and checkpoint.is_file()):
         raise CocogError(f"{out} already exists. Choose another --out, or delete it.")
     with working():
-        from cocog_stim.images import find_images
+        from cocog_stim.io.images import find_images
         from cocog_stim.priors import Prior, fit_gaussian
         from cocog_stim.spaces.space import Space
         from cocog_stim.spaces.stimuli import read_array

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cocog._output import AsJson, Seed, show, working
-from cocog_stim.errors import CocogError, suggest
+from cocog_stim.core.errors import CocogError, suggest
 
 app = typer.Typer()
 space = typer.Typer(no_args_is_help=True, help="Fit, score, name and show concept spaces.")
@@ -83,8 +83,8 @@ def fit(
 
         check_vacant(out)
         stimuli = gather(features, images, names, backbone)
-        from cocog_stim.spaces import from_files
-        from cocog_stim.spaces.fit import Recipe
+        from cocog_stim.spaces.fitting import from_files
+        from cocog_stim.spaces.fitting.fit import Recipe
 
         given = {"projector": kind, "concepts": concepts, "sparsity": sparsity}
         recipe = Recipe.model_validate({**given, "device": device, "seed": seed})
@@ -121,7 +121,7 @@ def score(
         raise CocogError("Give either --trials or --similarities to score on.")
     _check_direction(similarities, dissimilarities)
     with working():
-        from cocog_stim.spaces import scoring
+        from cocog_stim.spaces.fitting import scoring
         from cocog_stim.spaces.space import Space
         from cocog_stim.spaces.stimuli import gather
 
@@ -146,7 +146,7 @@ def name_(
     """Label the concepts with the words that best describe their top images."""
     with working():
         from cocog_stim.backbones.catalogue import spelt
-        from cocog_stim.images import find_images
+        from cocog_stim.io.images import find_images
         from cocog_stim.spaces.naming import WORDS, name_concepts
         from cocog_stim.spaces.space import Space, check_vacant
 
@@ -174,7 +174,7 @@ def show_(
     if not (images or image):
         raise CocogError("Give --images FOLDER for top images, or --image FILE for a profile.")
     with working():
-        from cocog_stim.images import find_images
+        from cocog_stim.io.images import find_images
         from cocog_stim.spaces.gallery import write_gallery
         from cocog_stim.spaces.space import Space
 
@@ -202,7 +202,7 @@ def rebuild(
             fitted = fit_space(seed)
             save_stages(fitted, out, seed)
         elif name in ("things-siglip", "things-small"):
-            from cocog_stim.spaces import things, things_siglip
+            from cocog_stim.spaces.recipes import things, things_siglip
 
             if data is None:
                 raise CocogError(f"{name} is fitted on THINGS. Name that folder with --data.")

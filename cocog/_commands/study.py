@@ -1,13 +1,13 @@
 """The commands that take a study from nothing to its report."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 import typer
 
 from cocog._output import AsJson, Folder, show, working
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
+from cocog_stim.tasks import CHOICE_TASKS, OddOneOut, TwoAfc
 
 if TYPE_CHECKING:
     from cocog_analysis.pipeline import Results
@@ -16,9 +16,7 @@ app = typer.Typer()
 _DEMO_OBSERVERS, _DEMO_CONCEPTS = 8, ("colorful", "green")
 
 
-class TaskName(StrEnum):
-    ODD_ONE_OUT = "odd-one-out"
-    TWO_AFC = "2afc"
+TaskName: TypeAlias = Literal[tuple(CHOICE_TASKS)]  # type: ignore[valid-type]
 
 
 @app.command()
@@ -32,10 +30,10 @@ def demo(
     """Run a whole study on drawn creatures or on photos, with simulated observers."""
     from cocog import Study
     from cocog._starter import starter_text, write_starter
-    from cocog_stim.samples import copy_samples
+    from cocog_stim.io.sample_photos import copy_samples
 
     images, concepts = (folder / "photos", _DEMO_CONCEPTS) if photos else (None, ())
-    text = starter_text(folder, images, "2afc", adaptive=False, concepts=concepts, each=2)
+    text = starter_text(folder, images, TwoAfc.name, adaptive=False, concepts=concepts, each=2)
     path = folder / "study.yaml"
     if not (path.is_file() and path.read_text(encoding="utf-8", errors="replace") == text):
         write_starter(folder, text)
@@ -63,7 +61,7 @@ def init(
             metavar="WORD", help="A concept along which to retouch the photos. May repeat."
         ),
     ] = None,
-    task: Annotated[TaskName, typer.Option(case_sensitive=False)] = TaskName.ODD_ONE_OUT,
+    task: Annotated[TaskName, typer.Option(case_sensitive=False)] = OddOneOut.name,
     adaptive: Annotated[
         bool, typer.Option("--adaptive", help="Pick each trial from the answers so far.")
     ] = False,
@@ -79,7 +77,7 @@ def init(
     concepts = list({one.strip().casefold(): one for one in concept or ()}.values())
     for one in concepts:
         meaning_of(one, Path())
-    path = write_starter(folder, starter_text(folder, images, task.value, adaptive, concepts))
+    path = write_starter(folder, starter_text(folder, images, task, adaptive, concepts))
     typer.echo(f'Wrote {path}. Next: cocog bank "{folder}"')
 
 
@@ -95,10 +93,9 @@ def run(
 ) -> None:
     """Run a participant's session, or resume it. Escape stops it."""
     from cocog import Study
-    from cocog._sitting import sit_here
 
     with working():
-        outcome = sit_here(Study.open(folder), participant, windowed, visit, condition)
+        outcome = Study.open(folder)._run_here(participant, windowed, visit, condition)
     state = "Finished" if outcome.finished else "Stopped; the same command resumes"
     typer.echo(f"{state}. {outcome.trials} trials are saved in {outcome.log.parent}")
 

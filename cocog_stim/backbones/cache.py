@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from cocog_stim.backbones.catalogue import cache_key, load_backbone
-from cocog_stim.errors import CocogError
-from cocog_stim.files import cache_folder, file_hash, write_bytes
-from cocog_stim.images import load_image
-from cocog_stim.progress import track
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import track
+from cocog_stim.io.files import cache_folder, file_hash, write_bytes
+from cocog_stim.io.images import load_image
 
 VERSION = 1
 """Raise it whenever the same file and backbone would give another embedding."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 from PIL import Image
 
-from cocog_stim.errors import CocogError, suggest
+from cocog_stim.core.errors import CocogError, suggest
 
 if TYPE_CHECKING:
     import torch
@@ -117,11 +117,11 @@ def spelt(name: str) -> str:
 def load_backbone(name: str) -> Backbone:
     """The backbone of that name, on the best device. Its weights download on first use."""
     check_backbone(name)
+    folder = model_folder(name)
     if name in _DINO_SIZES:
         from cocog_stim.backbones.dino import Dino, DinoObject
 
-        return (DinoObject if name == DINO_OBJECT else Dino)(name, _DINO_SIZES[name])
-    folder = model_folder(name)
+        return (DinoObject if name == DINO_OBJECT else Dino)(name, _DINO_SIZES[name], folder)
     if name in (SIGLIP, SIGLIP_2):
         from cocog_stim.backbones.siglip import Siglip
 

@@ -10,8 +10,8 @@ import open_clip
 import torch
 from PIL import Image
 
-from cocog_stim.devices import pick_device, quickened
-from cocog_stim.errors import CocogError
+from cocog_stim.core.devices import pick_device, quickened
+from cocog_stim.core.errors import CocogError
 
 _BATCH, _LONGEST = 16, 8
 

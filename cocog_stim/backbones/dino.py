@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
-from cocog_stim.backbones.catalogue import DINO, model_folder
 from cocog_stim.backbones.hub import pretrained
 
 _PATCH = 14
@@ -29,9 +29,9 @@ class Dino:
 
     _batch, _attention = 16, "sdpa"
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, folder: Path) -> None:
         self.name, self._size = name, size
-        self._model = _model(self._attention)
+        self._model = _model(folder, self._attention)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image.Image]) -> np.ndarray:
@@ -92,8 +92,7 @@ class DinoObject(Dino):
 
 
 @cache
-def _model(attention: str) -> Any:
-    folder = model_folder(DINO)
+def _model(folder: Path, attention: str) -> Any:
     from transformers import Dinov2Model
 
     return pretrained(Dinov2Model, folder, attn_implementation=attention)

@@ -6,8 +6,8 @@ from typing import Any
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub import try_to_load_from_cache as cached
 
-from cocog_stim.errors import CocogError
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
 
 PATIENCE = 15.0
 """Seconds to wait for the hub's first answer."""
@@ -39,7 +39,7 @@ def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
     from safetensors import SafetensorError
     from transformers.utils import logging
 
-    from cocog_stim.devices import pick_device
+    from cocog_stim.core.devices import pick_device
 
     bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()

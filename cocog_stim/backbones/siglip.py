@@ -12,7 +12,7 @@ from PIL import Image
 from torch.nn import functional
 
 from cocog_stim.backbones.hub import pretrained
-from cocog_stim.devices import quickened
+from cocog_stim.core.devices import quickened
 
 _SIDE, _TOKENS, _TEXTS = 224, 64, 8
 

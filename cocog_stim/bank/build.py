@@ -11,26 +11,25 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from cocog_stim.backbones import weights_of
-from cocog_stim.bank import second
-from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
-from cocog_stim.bank.extremes import write_extremes
-from cocog_stim.bank.making import batches, make_batch
-from cocog_stim.bank.plan import Plan, check_settings, plan_bank
+from cocog_stim.bank.make.assembly import REJECTION_COLUMNS, Assembly
+from cocog_stim.bank.make.attempts import batches, make_batch
+from cocog_stim.bank.make.records import discard, image_file, keep_only, read_records
+from cocog_stim.bank.make.shards import Slurm, check_shards, dismiss_shards, make_in_shards
+from cocog_stim.bank.plan.planner import Plan, check_settings, plan_bank
 from cocog_stim.bank.recipe import changes, recipe_of, versions
-from cocog_stim.bank.records import discard, image_file, keep_only, read_records
-from cocog_stim.bank.review import concerns, judged
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.bank.shards import Slurm, check_shards, dismiss_shards, make_in_shards
 from cocog_stim.bank.store import Bank
-from cocog_stim.choice import Task
+from cocog_stim.bank.verify import second_opinion
+from cocog_stim.bank.verify.extremes import write_extremes
+from cocog_stim.bank.verify.review import concerns, judged
 from cocog_stim.continua.picking import Job
-from cocog_stim.errors import CocogError, listing, suggest
-from cocog_stim.files import located
-from cocog_stim.progress import log, track
+from cocog_stim.core.errors import CocogError, listing, suggest
+from cocog_stim.core.progress import log, track
+from cocog_stim.io.files import located
+from cocog_stim.io.tables import write_table
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.spaces.meanings import example_folders
 from cocog_stim.spaces.space import NAMES, Space
-from cocog_stim.tables import write_table
 
 _SHOWN_WARNINGS = 12
 
@@ -39,7 +38,7 @@ def build_bank(
     study_folder: Path,
     settings: BankSettings,
     *,
-    task: Task,
+    task: str,
     seed: int,
     in_use: bool,
     shards: int = 1,
@@ -72,7 +71,7 @@ def build_bank(
     if not any(group.line for group in plan.groups):
         raise _nothing_left(plan.dropped)
     judge, fits = (
-        second.fit_second(renderer, plan.groups) if settings.second_backbone else (None, {})
+        second_opinion.fit_second(renderer, plan.groups) if settings.second_backbone else (None, {})
     )
     details = {
         "recipe": recipe,
@@ -245,7 +244,7 @@ def _store(renderer: Renderer, plan: Plan, judge: Space | None, details: dict[st
         if not (records and all(record.intact(folder) for record in records.values())):
             raise CocogError(f"Files of {group.name} changed during the build. Run it again.")
         if judge:
-            second.add_second_opinion(judge, folder, records)
+            second_opinion.add_second_opinion(judge, folder, records)
         parts.add(group, records)
     rejections = pd.DataFrame(parts.rejections, columns=REJECTION_COLUMNS, dtype=object)
     write_table(rejections, folder / "rejections.csv")
@@ -254,7 +253,7 @@ def _store(renderer: Renderer, plan: Plan, judge: Space | None, details: dict[st
     renderer.space.save(folder / "space")
     write_extremes(renderer)
     if judge:
-        judge.save(folder / second.FOLDER)
+        judge.save(folder / second_opinion.FOLDER)
     stimuli, trials = parts.tables()
     arrays = {kind: np.array(rows, np.float32) for kind, rows in parts.arrays.items()}
     continua = judged(parts.continua, stimuli, arrays["concepts"], parts.labels)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cocog_stim.backbones import CLIP_H, missing_models
-from cocog_stim.bank.plan import check_settings
+from cocog_stim.bank.plan.planner import check_settings
 from cocog_stim.bank.settings import BankSettings
 
 _ROW_BYTES = 12_000

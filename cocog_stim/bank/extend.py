@@ -6,24 +6,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cocog_stim.bank import designs, second
-from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.build import building, report
-from cocog_stim.bank.making import Order, fill
-from cocog_stim.bank.plan import check_settings
+from cocog_stim.bank.make.assembly import REJECTION_COLUMNS, Assembly
+from cocog_stim.bank.make.attempts import Order, fill
+from cocog_stim.bank.make.records import Record
+from cocog_stim.bank.plan import designs
+from cocog_stim.bank.plan.planner import check_settings
 from cocog_stim.bank.recipe import changes, recipe_of
-from cocog_stim.bank.records import Record
-from cocog_stim.bank.review import judged
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
+from cocog_stim.bank.verify import second_opinion
+from cocog_stim.bank.verify.review import judged
 from cocog_stim.continua.groups import MOVING, Group
 from cocog_stim.continua.lines import Line
 from cocog_stim.continua.requests import Request
-from cocog_stim.errors import CocogError, listing, suggest
-from cocog_stim.progress import log, track
+from cocog_stim.core.errors import CocogError, listing, suggest
+from cocog_stim.core.progress import log, track
+from cocog_stim.io.tables import read_stored, write_table
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.spaces.space import Space
-from cocog_stim.tables import read_table, write_table
 
 
 def extend_bank(
@@ -45,12 +46,12 @@ def extend_bank(
         parts = Assembly(old.task, renderer)
         parts.continua = {name: dict(about) for name, about in old.manifest["continua"].items()}
         barred = {*old.stimuli["source"], *_rejections(old)["source"]}
-        judge = Space.load(folder / second.FOLDER) if settings.second_backbone else None
+        judge = Space.load(folder / second_opinion.FOLDER) if settings.second_backbone else None
         for name in track(wanted, f"Adding {sum(map(len, wanted.values()))} levels"):
             group = _group(renderer, old, name, wanted[name], barred)
             records = _made(renderer, old, group)
             if judge:
-                second.add_second_opinion(judge, folder, records)
+                second_opinion.add_second_opinion(judge, folder, records)
             made = parts.add_queries(group, records)
             parts.continua[name]["wanted"] += len(group.levels)
             parts.continua[name]["made"] += made
@@ -125,7 +126,7 @@ def _made(renderer: Renderer, bank: Bank, group: Group) -> dict[str, Record]:
 
 
 def _rejections(bank: Bank) -> pd.DataFrame:
-    return read_table(bank.folder / "rejections.csv", REJECTION_COLUMNS).frame
+    return read_stored(bank.folder / "rejections.csv")
 
 
 def _store(old: Bank, parts: Assembly) -> Bank:

@@ -8,7 +8,6 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.choice import Task
 from cocog_stim.renderers import renderer_class
 from cocog_stim.spaces.meanings import label_of
 
@@ -25,7 +24,7 @@ _CONTENT = {
 _PACKAGES = ("cocog-stim", "torch", "transformers", "open_clip_torch", "diffusers", "pillow")
 
 
-def recipe_of(settings: BankSettings, task: Task, seed: int) -> dict[str, Any]:
+def recipe_of(settings: BankSettings, task: str, seed: int) -> dict[str, Any]:
     """The settings, with each file and folder known only by its last name."""
     bank = settings.model_dump(mode="json", exclude={"continua"})
     for key in ("space", "images", "prior"):
@@ -45,7 +44,7 @@ def changes(
     manifest: Mapping[str, Any], recipe: Mapping[str, Any], hashes: Mapping[str, str]
 ) -> list[str]:
     """What differs from a built bank, in words. A folder whose content is the same may move."""
-    built = recipe_of(BankSettings(), "2afc", 0) | manifest.get("recipe", {})
+    built = recipe_of(BankSettings(), "", 0) | manifest.get("recipe", {})
     known = manifest.get("hashes", {})
     keys = [f"`{key}`" for key in recipe if key not in hashes and recipe[key] != built[key]]
     return keys + [_CONTENT[key] for key in hashes if hashes[key] != known.get(key)]

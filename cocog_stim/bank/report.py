@@ -7,13 +7,12 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from cocog_stim import lowlevel
-from cocog_stim.bank import extremes
-from cocog_stim.bank.assembly import REJECTION_COLUMNS
-from cocog_stim.bank.review import concerns, continua_of
 from cocog_stim.bank.store import Bank
-from cocog_stim.images import load_image
-from cocog_stim.pages import (
+from cocog_stim.bank.verify import extremes
+from cocog_stim.bank.verify.review import concerns, continua_of
+from cocog_stim.continua import lowlevel
+from cocog_stim.io.images import load_image
+from cocog_stim.io.pages import (
     BLUE,
     GREY,
     ORANGE,
@@ -23,8 +22,8 @@ from cocog_stim.pages import (
     render,
     write_page,
 )
-from cocog_stim.tables import read_table
-from cocog_stim.trials import TRIPLET_COLUMNS
+from cocog_stim.io.tables import read_stored
+from cocog_stim.tasks import CHOICE_TASKS
 
 EMBEDDED = 500
 """So many pictures are part of the page. The rest are linked from the bank's folder."""
@@ -41,8 +40,8 @@ def write_report(bank: Bank) -> None:
     queries = bank.stimuli[bank.stimuli["role"] == "query"]
     easy = bank.trials[bank.trials["correct"] != ""]
     body = render(
-        "cocog_stim",
-        "bank.html",
+        __name__,
+        "report.html",
         bank=bank,
         about=bank.manifest,
         concerns=concerns(bank),
@@ -55,10 +54,10 @@ def write_report(bank: Bank) -> None:
             if (path := bank.folder / extremes.FOLDER / f"{number}.png").is_file()
         },
         easy=[
-            (trial, bank.stimuli.loc[trial[TRIPLET_COLUMNS[bank.task]]].to_dict("records"))
+            (trial, bank.stimuli.loc[trial[[*CHOICE_TASKS[bank.task].columns]]].to_dict("records"))
             for _, trial in easy.iterrows()
         ],
-        rejections=read_table(bank.folder / "rejections.csv", REJECTION_COLUMNS).frame,
+        rejections=read_stored(bank.folder / "rejections.csv"),
         measures=lowlevel.MEASURES,
         rule=lowlevel.RULE,
         address=address,

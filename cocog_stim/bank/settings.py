@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
+from cocog_stim.core.settings import Section
 from cocog_stim.renderers import RENDERERS, renderer_class
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
-from cocog_stim.settings import Section
 
 if TYPE_CHECKING:
     from cocog_stim.renderers.base import Renderer

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save
 
-from cocog_stim.errors import CocogError, listing
-from cocog_stim.files import file_hash, read_versioned, write_bytes, write_json
-from cocog_stim.tables import read_table, write_table
+from cocog_stim.core.errors import CocogError, listing
+from cocog_stim.io.files import file_hash, read_versioned, write_bytes, write_json
+from cocog_stim.io.tables import read_stored, write_table
 
 FORMAT, VERSION = "cocog-bank", 1
 STIMULUS_COLUMNS = (
@@ -64,9 +64,8 @@ class Bank:
                     f"{folder / name} is missing, or was changed after the bank was built. "
                     "Restore it from a copy."
                 )
-        stimuli = _read(folder / "stimuli.csv", STIMULUS_COLUMNS, manifest["numeric"])
-        trials = _read(folder / "trials.csv", TRIAL_COLUMNS, manifest["numeric"])
-        return cls(folder, manifest, stimuli, trials)
+        tables = (read_stored(folder / name, manifest["numeric"]) for name in _PARTS[:2])
+        return cls(folder, manifest, *(one.set_axis(one.iloc[:, 0].rename(None)) for one in tables))
 
     @classmethod
     def write(
@@ -182,9 +181,3 @@ def _move_in(folder: Path) -> None:
             with suppress(FileNotFoundError):
                 (folder / _NEXT / name).replace(folder / name)
         shutil.rmtree(folder / _NEXT, ignore_errors=True)
-
-
-def _read(path: Path, expect: Sequence[str], numeric: Sequence[str]) -> pd.DataFrame:
-    table = read_table(path, expect)
-    numbers = {name: table.numbers(name, required=False) for name in numeric if name in table.frame}
-    return table.frame.assign(**numbers).set_index(expect[0], drop=False).rename_axis(None)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.trials import match_names
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.io.users.names import match_names
 
 
 @dataclass(frozen=True, eq=False)

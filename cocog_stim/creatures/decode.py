@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from cocog_stim.backbones import DINO_112
+from cocog_stim.core.errors import CocogError
 from cocog_stim.creatures.drawing import FACTOR_RANGE, FACTORS, draw_posed, seeded_nuisance
 from cocog_stim.creatures.examples import Examples
 from cocog_stim.creatures.readout import Readout, fit_readout
-from cocog_stim.errors import CocogError
 from cocog_stim.priors import Prior, load_prior
 from cocog_stim.priors.prior import content_hash, read_arrays, write_arrays
 from cocog_stim.priors.whitening import as_stored

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import generator
 from cocog_stim.creatures.canvas import Canvas, Pattern
-from cocog_stim.errors import CocogError
-from cocog_stim.seeds import generator
 
 FACTORS = (
     "spiky",

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cocog_stim.backbones import DINO_112, load_backbone
+from cocog_stim.core.progress import track
+from cocog_stim.core.seeds import derive_seed, generator
 from cocog_stim.creatures.drawing import draw, random_factors, seeded_nuisance
-from cocog_stim.progress import track
-from cocog_stim.seeds import derive_seed, generator
 
 _BATCH = 16
 

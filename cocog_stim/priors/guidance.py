@@ -5,15 +5,15 @@ samples to the nearest place that meets it. `steering` applies both kinds.
 """
 
 from abc import ABC, abstractmethod
-from typing import get_args
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from cocog_stim.choice import Task, evidence
-from cocog_stim.errors import CocogError, suggest
+from cocog_stim.choice.rule import evidence
+from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.priors.whitening import Whitening
+from cocog_stim.tasks import CHOICE_TASKS
 
 _LEAK, _MARGIN = 0.02, 1e-3
 
@@ -82,9 +82,9 @@ class Uncertain(ConceptGoal):
 
     size = 3
 
-    def __init__(self, task: Task = "odd-one-out") -> None:
-        if task not in get_args(Task):
-            raise CocogError(f"There is no task {task!r}. {suggest(task, get_args(Task))}")
+    def __init__(self, task: str = "odd-one-out") -> None:
+        if task not in CHOICE_TASKS:
+            raise CocogError(f"There is no task {task!r}. {suggest(task, CHOICE_TASKS)}")
         self._task = task
 
     def misses(self, drive: torch.Tensor, rows: np.ndarray, total: int) -> torch.Tensor:
@@ -144,7 +144,7 @@ def _concepts(drive: torch.Tensor) -> torch.Tensor:
     return torch.relu(drive) + _LEAK * (drive - drive.detach()) * (drive <= 0)
 
 
-def _logits(task: Task, concepts: torch.Tensor) -> torch.Tensor:
+def _logits(task: str, concepts: torch.Tensor) -> torch.Tensor:
     return evidence(task, concepts, np.arange(len(concepts)).reshape(-1, 3)).sum(dim=-1)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from cocog_stim.errors import CocogError
-from cocog_stim.files import check_format, write_bytes
-from cocog_stim.seeds import generator
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.files import check_format, write_bytes
 from cocog_stim.spaces.space import Space
 
 if TYPE_CHECKING:
@@ -55,23 +55,6 @@ class Prior(Protocol):
         ...
 
     def save(self, path: Path) -> None: ...
-
-
-def load_prior(path: Path, space: Space) -> Prior:
-    """The prior in a file, which must have been made for `space`."""
-    about, arrays = read_arrays(path, FORMAT, VERSION)
-    if about.get("space") != space.hash:
-        raise CocogError(
-            f"{path} was made for another concept space. Use that space, or make a prior for "
-            "this one with: cocog prior train"
-        )
-    if about["kind"] == "diffusion":
-        from cocog_stim.priors.diffusion import DiffusionPrior
-
-        return DiffusionPrior(space, arrays)
-    from cocog_stim.priors.gaussian import GaussianPrior
-
-    return GaussianPrior(space, arrays)
 
 
 def describe(prior: Prior) -> dict[str, Any]:

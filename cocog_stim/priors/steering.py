@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
 from cocog_stim.priors.guidance import ConceptGoal, EmbeddingGoal, Goal
 from cocog_stim.priors.whitening import Whitening
-from cocog_stim.progress import log
 from cocog_stim.spaces.projector import Projector
 from cocog_stim.spaces.space import Space
 

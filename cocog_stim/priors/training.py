@@ -11,8 +11,10 @@ import numpy as np
 import torch
 from diffusers import DDPMScheduler
 
-from cocog_stim.devices import pick_device
-from cocog_stim.errors import CocogError
+from cocog_stim.core.devices import pick_device
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log, track
+from cocog_stim.core.seeds import derive_seed, generator
 from cocog_stim.priors.diffusion import (
     NETWORK,
     SCHEDULE,
@@ -24,8 +26,6 @@ from cocog_stim.priors.diffusion import (
 from cocog_stim.priors.network import Denoiser
 from cocog_stim.priors.prior import Arrays, content_hash, read_arrays, write_arrays
 from cocog_stim.priors.whitening import Whitening, pool_concepts
-from cocog_stim.progress import log, track
-from cocog_stim.seeds import derive_seed, generator
 from cocog_stim.spaces.space import Space
 
 FORMAT, VERSION = "cocog-prior-training", 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.spaces.space import Space
 
 RANK = 256

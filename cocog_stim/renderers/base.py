@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from PIL import Image
 
-from cocog_stim import lowlevel
 from cocog_stim.backbones import embed_files
+from cocog_stim.continua import lowlevel
 from cocog_stim.continua.groups import Group, Verdict
 from cocog_stim.continua.lines import Line
 from cocog_stim.continua.picking import Picker
 from cocog_stim.continua.pool import Photos
 from cocog_stim.continua.requests import Picture, Request
-from cocog_stim.errors import CocogError
-from cocog_stim.files import digest, file_hash, located
-from cocog_stim.images import Pool, find_images, load_image
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import digest, file_hash, located
+from cocog_stim.io.images import Pool, find_images, load_image
 from cocog_stim.spaces.meanings import Meaning, extended, new_meanings
 from cocog_stim.spaces.space import Space, space_in
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cocog_stim.continua.requests import Request
-from cocog_stim.files import located
+from cocog_stim.core.seeds import derive_seed
+from cocog_stim.io.files import located
 from cocog_stim.renderers.base import Renderer
-from cocog_stim.seeds import derive_seed
 
 if TYPE_CHECKING:
     from cocog_stim.priors import Prior

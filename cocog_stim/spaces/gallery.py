@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cocog_stim.errors import CocogError
-from cocog_stim.images import Pool, load_image
-from cocog_stim.pages import picture_uri, render, write_page
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.images import Pool, load_image
+from cocog_stim.io.pages import picture_uri, render, write_page
 from cocog_stim.spaces.space import Space
 
 TOP_IMAGES, TOP_CONCEPTS = 8, 12
@@ -39,7 +39,7 @@ def write_gallery(path: Path, space: Space, pool: Pool | None, profiles: Sequenc
             ]
             about = {"label": label, "wording": wordings.get(label, label)}
             concepts.append({**about, "present": (values > 0).mean(), "top": top})
-    body = render("cocog_stim", "space.html", space=space, profiles=shown, concepts=concepts)
+    body = render(__name__, "gallery.html", space=space, profiles=shown, concepts=concepts)
     write_page(path, _TITLE, body)
 
 

@@ -9,10 +9,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from cocog_stim.backbones import embed_files, embed_texts, reads_words
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.files import file_hash, located
-from cocog_stim.images import find_images
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.io.files import file_hash, located
+from cocog_stim.io.images import find_images
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import typical
 

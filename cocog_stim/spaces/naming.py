@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp, softmax
 
 from cocog_stim.backbones import CLIP_B, SIGLIP, embed_files, embed_texts, reads_words
-from cocog_stim.errors import CocogError
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
+from cocog_stim.io.users.tables import read_names
 from cocog_stim.spaces.space import Space
-from cocog_stim.tables import read_names
 
 WORDS = Path(__file__).with_name("words.txt")
 """A model-written list of categories, materials, colours, shapes and uses."""

@@ -12,10 +12,11 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from cocog_stim.backbones import embed_files
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.files import file_hash, located, read_versioned, write_bytes, write_json
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.io.files import file_hash, located, read_versioned, write_bytes, write_json
 from cocog_stim.spaces import signature
+from cocog_stim.spaces.published import download_space
 
 if TYPE_CHECKING:
     import torch
@@ -33,9 +34,15 @@ _SIGNATURE = "signature."
 class Space:
     """A backbone's name, a projector from its embeddings to concepts, and the concepts' labels.
 
-    Get one with `Space.load`. `backbone` is empty if the space was fitted on features of unknown
-    origin. `details` says how it was made; `details["descriptions"]`, if present, maps labels to
-    longer wordings.
+    Attributes:
+        backbone: The backbone's name, or "" if the space was fitted on features of unknown origin.
+        labels: The concepts' names.
+        details: How the space was made. Its key `descriptions` may give longer wordings.
+
+    Example:
+        >>> space = cocog.Space.load("creatures")
+        >>> space.project(np.zeros((5, 768))).shape == (5, len(space.labels))
+        True
     """
 
     backbone: str
@@ -71,12 +78,17 @@ class Space:
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "Space":
-        """A space that comes with the product, by its name, or the one saved in a folder."""
+        """Open a space.
+
+        Args:
+            name_or_path: The name of a space that comes with the product, or a space's folder.
+
+        Returns:
+            The space.
+        """
         name = name_or_path.casefold() if isinstance(name_or_path, str) else None
         if name == "cocog-42":
-            from cocog_stim.spaces.published import download_space
-
-            return download_space()
+            return cls(*download_space())
         folder = SHIPPED / name if name in NAMES else Path(name_or_path)
         if not (folder / _ABOUT).is_file():
             raise CocogError(
@@ -174,7 +186,14 @@ class Space:
             raise self._refusal(f"the features in {source}", problem)
 
     def project(self, features: np.ndarray) -> np.ndarray:
-        """Concepts from embeddings: (stimuli, features) -> (stimuli, concepts)."""
+        """Turn the backbone's embeddings into concepts.
+
+        Args:
+            features: An array of shape (stimuli, features).
+
+        Returns:
+            An array of shape (stimuli, concepts).
+        """
         import torch
 
         features = np.array(features, np.float32)
@@ -187,7 +206,14 @@ class Space:
         return self._projector.drive(features)
 
     def encode(self, paths: Sequence[Path]) -> np.ndarray:
-        """The concepts of image files: (files, concepts)."""
+        """Find the concepts of pictures.
+
+        Args:
+            paths: Image files.
+
+        Returns:
+            An array of shape (files, concepts).
+        """
         return self.project(self.embed(paths))
 
     def _misfit(self, features: np.ndarray) -> str:

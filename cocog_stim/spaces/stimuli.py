@@ -8,16 +8,14 @@ import numpy as np
 
 from cocog_stim.backbones import DINO, embed_files
 from cocog_stim.backbones.catalogue import spelt
-from cocog_stim.choice import Choices
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.images import find_images
-from cocog_stim.names import match_names
-from cocog_stim.progress import log
-from cocog_stim.similarities import read_similarities
-from cocog_stim.spaces.space import Space
-from cocog_stim.tables import read_names
-from cocog_stim.trials import (
-    TRIPLET_COLUMNS,
+from cocog_stim.choice.rule import Choices
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.io.images import find_images
+from cocog_stim.io.users.names import match_names
+from cocog_stim.io.users.similarities import read_similarities
+from cocog_stim.io.users.tables import read_names
+from cocog_stim.io.users.trials import (
     answered_main_trials,
     flagged,
     mapped,
@@ -25,6 +23,8 @@ from cocog_stim.trials import (
     table_choices,
     trial_form,
 )
+from cocog_stim.spaces.space import Space
+from cocog_stim.tasks import CHOICE_TASKS
 
 MAX_COLUMNS, MAX_VALUES, _LARGEST = 32_768, 500_000_000, 1e12
 
@@ -156,7 +156,7 @@ def read_answers(path: Path, stimuli: Stimuli) -> Answers:
     tidy = trial_form(table) == "tidy"
     table = answered_main_trials(table) if tidy else table
     choices = table_choices(table, stimuli.names or len(stimuli))
-    first = table.text(TRIPLET_COLUMNS[choices.task][1] if tidy else "a").iloc[0]
+    first = table.text(CHOICE_TASKS[choices.task].columns[1] if tidy else "a").iloc[0]
     if match_names([first], stimuli.names)[0] < 0:
         stimuli.warn_of_order(path)
     adaptive = np.zeros(len(choices), dtype=bool)

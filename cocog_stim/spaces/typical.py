@@ -9,10 +9,10 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from cocog_stim.backbones import embed_files
-from cocog_stim.files import write_bytes
-from cocog_stim.images import load_image
-from cocog_stim.samples import sample_photos
-from cocog_stim.seeds import generator
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.files import write_bytes
+from cocog_stim.io.images import load_image
+from cocog_stim.io.sample_photos import sample_photos
 from cocog_stim.spaces.space import SHIPPED
 
 FOLDER = SHIPPED / "typical"

@@ -4,8 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from cocog_stim.settings import Section
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.settings import Section
+from cocog_stim.tasks import TASKS
+from cocog_stim.tasks.base import Layout, Task
 
+_ARROWS = {"left": "←", "down": "↓", "right": "→", "up": "↑"}
 Key = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 Text = Annotated[str, StringConstraints(max_length=5000)]
 
@@ -121,12 +125,34 @@ class SessionSettings(Section):
             raise ValueError("keys must all differ, and Escape is kept for leaving.")
         return self
 
-    def under(self, condition: str) -> Self:
-        """These settings as the participants of `condition` get them."""
-        changes = self.conditions.get(condition) or Condition()
-        words = changes.model_dump(include={"instructions", "question"}, exclude_none=True)
-        text = self.text.model_copy(update=words)
+    def under(self, condition: str, task: str) -> Self:
+        """These settings as the participants of `condition` get them, with the task's texts."""
+        changes, job = self.conditions.get(condition) or Condition(), TASKS[task]
+        texts = {"question": job.question, "instructions": self._instructions(job)}
+        for given in (self.text, changes):
+            texts |= given.model_dump(include=set(texts), exclude_none=True)
+        text = self.text.model_copy(update=texts)
         return self.model_copy(update={"text": text, "duration": changes.duration or self.duration})
+
+    def layout(self, task: Task, size: float) -> Layout:
+        return task.layout(size, self.scale_points, self.text.model_dump())
+
+    def answer_keys(self, task: Task) -> list[tuple[str, ...]]:
+        """The keys that give each answer."""
+        default = task.keys(self.scale_points)
+        if self.keys and not task.typed and len(self.keys) != len(default):
+            raise CocogError(f"study.yaml, session.keys: this task needs {len(default)} keys.")
+        return [(key,) for key in self.keys] if self.keys and not task.typed else default
+
+    def _instructions(self, task: Task) -> str:
+        keys = self.answer_keys(task)
+        lines = [
+            f"Press {_ARROWS.get(keys[at][0], keys[at][0].upper())} for {meaning}."
+            for at, meaning in self.layout(task, self.size).meanings.items()
+        ]
+        ways = {"keyboard": lines, "mouse": ["Click your answer."]}
+        how = "\n".join(ways.get(self.response, [*lines, "Or click your answer."]))
+        return task.instructions.format(points=self.scale_points) + f"\n\n{how}" * bool(lines)
 
 
 class SimulationSettings(Section):

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cocog_analysis.data.importing import Layout, import_trials, read_imported
+from cocog_analysis.data.tidy import COLUMNS
 from cocog_analysis.export.bids import subject_labels, write_bids
 from cocog_analysis.export.codebook import ENTRIES
 from cocog_analysis.export.conditions import write_conditions
-from cocog_analysis.importing import Layout, import_trials, read_imported
-from cocog_analysis.tidy import COLUMNS
 from cocog_stim.bank.store import Bank
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from toy import Scripted, toy_bank, toy_study
 
 IDS = ["007", "=Müller-03", "李"]

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import feature_cases as cases
-from cocog_analysis.features import chain, kernel
-from cocog_analysis.features.chosen import Chosen, option_contrasts
-from cocog_analysis.features.convergence import Chains, diagnose
 from cocog_analysis.features.fit import fit_similarities
-from cocog_analysis.features.model import az, sample
-from cocog_analysis.features.rated import Rated, _gram
-from cocog_stim.choice import evidence, probabilities, softmax
-from cocog_stim.seeds import generator
+from cocog_analysis.features.sampler import chain, kernel
+from cocog_analysis.features.sampler.chosen import Chosen, option_contrasts
+from cocog_analysis.features.sampler.convergence import Chains, diagnose
+from cocog_analysis.features.sampler.model import az, sample
+from cocog_analysis.features.sampler.rated import Rated, _gram
+from cocog_stim.choice.rule import evidence, probabilities, softmax
+from cocog_stim.core.seeds import generator
 
 
 def density(slope, curvature, length):

@@ -11,17 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import feature_cases as cases
-from cocog_analysis.features import chain, fit, heldout
+from cocog_analysis.features import fit, heldout
+from cocog_analysis.features.analysis import section
 from cocog_analysis.features.candidates import find_candidates
 from cocog_analysis.features.fit import fit_choices, fit_similarities
-from cocog_analysis.features.model import az
-from cocog_analysis.features.rated import Rated
+from cocog_analysis.features.sampler import chain
+from cocog_analysis.features.sampler.model import az
+from cocog_analysis.features.sampler.rated import Rated
 from cocog_analysis.features.table import read_features, read_frequencies
-from cocog_analysis.report.features import section
-from cocog_stim.choice import Choices
-from cocog_stim.errors import CocogError
-from cocog_stim.seeds import generator
-from cocog_stim.similarities import read_similarities
+from cocog_stim.choice.rule import Choices
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.users.similarities import read_similarities
 
 CLEAN = "animal,pet,wild/dog,1,0/cat,1,1/fox,0,1"
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_analysis.importing import Layout, import_trials
-from cocog_analysis.importing.cells import items, stimuli
-from cocog_stim.trials import TIDY, read_choices
+from cocog_analysis.data.importing import Layout, import_trials
+from cocog_analysis.data.importing.cells import items, stimuli
+from cocog_stim.io.users.trials import TIDY, read_choices
 
 BUILDER = (
     "\ufeffl,m,r,loop.thisN,hello.keys,resp.keys,resp.rt,participant,l,\r\n"

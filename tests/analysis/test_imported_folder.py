@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cocog_analysis.importing import Layout, import_trials, read_imported
+from cocog_analysis.data.importing import Layout, import_trials, read_imported
 from cocog_stim.bank.store import Bank
 from toy import toy_bank
 

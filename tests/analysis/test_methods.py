@@ -5,9 +5,10 @@ from importlib.metadata import version
 import pytest
 
 from cocog import Study
-from cocog_analysis.export.methods import methods_text
-from cocog_analysis.export.methods.references import REFERENCES
-from cocog_analysis.sample import draw_sample
+from cocog_analysis.data.cohort import draw_cohort
+from cocog_analysis.pipeline import ANALYSES
+from cocog_analysis.report.methods import methods_text
+from cocog_analysis.report.methods.references import REFERENCES
 from toy import Scripted, toy_study
 
 SETTINGS = """
@@ -31,17 +32,13 @@ class AtScreen(Scripted):
 
 
 def text_of(study, bank=None, **summary):
-    settings = study.config.analysis
-    sample = draw_sample(study._inputs().recorded, settings.exclusions)
-    counts = {"participants": sample.main["participant"].nunique(), "trials": len(sample.main)}
-    return methods_text(
-        sample.trials,
-        sample.headers,
-        bank or study.bank,
-        {**counts, "left_out": sample.left_out(), **summary},
-        settings=settings,
-        seed=study.config.seed,
-    )
+    inputs = replace(study._inputs(), bank=bank or study.bank)
+    cohort = draw_cohort(inputs.recorded, inputs.settings.exclusions)
+    counts = {"participants": cohort.main["participant"].nunique(), "trials": len(cohort.main)}
+    fitted = [
+        text for one in ANALYSES if one.key in summary for text in one.methods(summary[one.key])
+    ]
+    return methods_text(inputs, cohort, {**counts, "left_out": cohort.left_out()}, fitted)
 
 
 def with_recipe(bank, **recipe):
@@ -77,7 +74,7 @@ def test_the_methods_state_what_was_run(study):
         "within 4 s",
         "a 1920 × 1080 pixel screen at 60 Hz",
         "12 answered main trials of 2 participants",
-        f"PyMC {version('pymc')}",
+        f"nutpie {version('nutpie')}",
         "R-hat 1.200",
         "4 chains of 2,000 draws",
         "did not converge",
@@ -128,7 +125,7 @@ def test_later_edits_of_the_settings_do_not_rewrite_what_happened(study):
     text = text_of(Study.open(study.folder))
     assert "After 0.3 s of fixation" in text
     assert "The rules were changed after the first session. Nobody was excluded." in text
-    assert "PyMC" not in text
+    assert "NUTS" not in text
 
 
 def test_simulated_answers_are_called_so_first(tmp_path):

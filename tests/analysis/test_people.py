@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 from cocog import Study
-from cocog_analysis.people import Z90, fit_people
-from cocog_analysis.population import fit_hierarchy
-from cocog_analysis.report.people import section
-from cocog_run.adaptive.prior import Population, typical
+from cocog_analysis.weights.analysis import section
+from cocog_analysis.weights.fit import Z90, fit_weights
+from cocog_analysis.weights.population import fit_hierarchy
+from cocog_run.selection.adaptive.prior import Population, typical
 from cocog_stim.bank.build import build_bank
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from crowd import CONCEPTS, crowd
 from toy import LABELS, Scripted, logged, toy_study
 
@@ -25,7 +25,7 @@ FEWER = {"practice": 0, "catch": 0}
 
 def fit(choices, held_out=None, labels="abcdef"):
     held_out = np.zeros(len(choices), bool) if held_out is None else held_out
-    return fit_people(
+    return fit_weights(
         choices, CONCEPTS, labels, held_out=held_out, space="", simulated=True, seed=0
     )
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from cocog import Study
-from cocog_analysis.exclusions import quality
-from cocog_analysis.findings import gathering
+from cocog_analysis.data.exclusions import quality
+from cocog_analysis.report.folder import gathering
 from cocog_analysis.settings import Exclusions
-from cocog_stim.tables import read_table
+from cocog_stim.io.users.tables import read_table
 from toy import Scripted, toy_study
 
 RULES = """
@@ -89,8 +89,8 @@ def test_quality_measures_against_a_count_by_hand():
 
 def test_new_results_replace_the_old_ones_and_nothing_else(tmp_path):
     def analyse(name, fails=False):
-        with gathering(tmp_path, {}) as findings:
-            (findings.folder / name).touch()
+        with gathering(tmp_path, {}) as folder:
+            (folder / name).touch()
             if fails:
                 raise KeyboardInterrupt
 

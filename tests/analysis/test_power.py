@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cocog_analysis.power import Effect, SlopeTest, simulate_power
+from cocog_analysis.power.simulation import Effect, SlopeTest, simulate_power
 from cocog_run.settings import SessionSettings, SimulationSettings
 from toy import toy_bank, toy_study
 

@@ -1,58 +1,25 @@
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import linalg, stats
+from scipy import stats
 from scipy.special import expit
 
-from cocog_analysis import psychometrics
-from cocog_analysis.psychometric_density import PRIOR_MEAN, PRIOR_SD, SPREAD_PRIOR, Density
-from cocog_analysis.psychometrics import count_cells, fit_psychometrics
+from cocog import psychometric_model
+from cocog_analysis.mixed import sampling
+from cocog_analysis.psychometrics.fit import fit_psychometrics
+from cocog_analysis.psychometrics.model import count_cells
 from toy import Scripted, toy_study
 
 
-def some_cells(people, continua, rng):
-    axes = [range(people), range(continua), [-1, -0.2, 1], [-1, 0.5]]
-    names = ["participant", "continuum", "level", "side"]
-    cells = pd.MultiIndex.from_product(axes, names=names).to_frame(index=False)
-    cells["n"] = rng.integers(1, 4, len(cells))
-    cells["toward"] = rng.binomial(cells["n"], 0.6)
-    return cells.astype({"participant": "category", "continuum": "category"})
-
-
-def textbook_density(cells, density, point):
-    """The model as the docs state it, with the population's values integrated out by SciPy."""
-    named = density.parameters(point, np.random.default_rng(0))
-    own, curves, spread = named["by_participant"], named["by_continuum"], np.exp(point[:6])
-    p, c, mean = cells["participant"].cat.codes, cells["continuum"].cat.codes, own.mean(axis=1)
-    slope, intercept = (own[n, p] + curves[n, c] - mean[n] for n in (0, 1))
-    lapse = expit(own[3, p]) / 2
-    logit = slope * cells["level"] + intercept + own[2, p] * cells["side"]
-    total = stats.binom.logpmf(cells["toward"], cells["n"], lapse / 2 + (1 - lapse) * expit(logit))
-    total = total.sum() + stats.halfnorm.logpdf(spread, scale=SPREAD_PRIOR).sum() + point[:6].sum()
-    for n in range(4):
-        # Each person's value on the average continuum, and each continuum's contrasts.
-        values, count = own[n], own.shape[1]
-        shared = PRIOR_SD[n] ** 2 + (spread[4 + n] ** 2 / curves.shape[1] if n < 2 else 0)
-        covariance = shared + spread[n] ** 2 * np.eye(count)
-        total += stats.multivariate_normal.logpdf(values, np.full(count, PRIOR_MEAN[n]), covariance)
-        if n < 2:
-            contrasts = curves[n] @ linalg.null_space(np.ones((1, curves.shape[1])))
-            total += stats.norm.logpdf(contrasts, scale=spread[4 + n]).sum()
-    unit = spread / np.sqrt(1 + spread**2 * density.information)
-    return total + (density.counts - 1) @ np.log(unit)
-
-
-@pytest.mark.parametrize(("people", "continua"), [(4, 3), (1, 2), (2, 1)])
-def test_the_density_and_its_gradient_are_those_of_the_stated_model(people, continua):
-    rng = np.random.default_rng(people)
-    cells = some_cells(people, continua, rng)
-    density = Density.of(cells)
-    points = density.start() + rng.normal(0, 0.7, (5, density.size))
-    gaps = [density(point)[0] - textbook_density(cells, density, point) for point in points]
-    assert np.ptp(gaps) < 1e-8
-    steps = 1e-5 * np.eye(density.size)
-    slopes = [(density(points[0] + h)[0] - density(points[0] - h)[0]) / 2e-5 for h in steps]
-    assert density(points[0])[1] == pytest.approx(slopes, abs=1e-5)
+def test_the_public_model_is_the_stated_one(tmp_path):
+    study = toy_study(tmp_path, continua=2)
+    study.simulate(2)
+    model, cells = psychometric_model(study.trials()), count_cells(study.trials())
+    point = {name: np.zeros_like(value) for name, value in model.initial_point().items()}
+    point |= {"slope": [2], "intercept": [0.3], "side_bias": [-1], "continuum_slope_z": [0, 1]}
+    logit = (2 + (cells["continuum"] == "c2")) * cells["level"] + 0.3 - cells["side"]
+    exact = stats.binom.logpmf(cells["toward"], cells["n"], 0.125 + 0.75 * expit(logit)).sum()
+    found = model.compile_fn(model.datalogp, inputs=model.value_vars, mode="FAST_COMPILE")(point)
+    assert found == pytest.approx(exact)
 
 
 def fitted(study, people):
@@ -79,18 +46,18 @@ def test_chains_go_on_only_while_they_disagree_and_their_length_is_left_open(tmp
 
     def fit(draws=None, **limits):
         for name, value in limits.items():
-            monkeypatch.setattr(psychometrics, name, value)
+            monkeypatch.setattr(sampling, name, value)
         return fit_psychometrics(trials, draws=draws, seed=1, simulated=True)
 
     longer, fixed = fit(DRAWS=60, MOST_DRAWS=120, MIN_ESS=10_000), fit(60)
-    assert (longer.summary()["draws"], fixed.draws) == (120, 60)
+    assert (longer.summary()["draws"], fixed.sampled.draws) == (120, 60)
     assert "not converged" in longer.verdict and "analysis.draws above 120" in longer.verdict
     first, second = np.split(longer.posterior.posterior["by_continuum"].values, 2, axis=1)
     assert np.array_equal(first, fixed.posterior.posterior["by_continuum"])
     spread = first.std(axis=(0, 1))
     assert np.abs((second - first).mean(axis=(0, 1)) / spread).max() < 0.5
     assert second.std(axis=(0, 1)) == pytest.approx(spread, rel=0.4)
-    assert fit(MIN_ESS=1, MAX_RHAT=2, MAX_DIVERGING=1).draws == 60
+    assert fit(MIN_ESS=1, MAX_RHAT=2, MAX_DIVERGING=1).sampled.draws == 60
 
 
 def test_observers_who_guess_show_no_effect_and_no_point_of_equality(tmp_path):

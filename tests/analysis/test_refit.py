@@ -7,12 +7,12 @@ import pytest
 
 import paint
 from cocog import Study
-from cocog_analysis.refit import refit
-from cocog_analysis.report.refit import section
-from cocog_stim.choice import probabilities
-from cocog_stim.errors import CocogError
-from cocog_stim.scores import losses
-from cocog_stim.spaces.adjust import MOST_SHIFT, Adjuster
+from cocog_analysis.refit.analysis import section
+from cocog_analysis.refit.fit import refit
+from cocog_stim.choice.rule import probabilities
+from cocog_stim.choice.scores import losses
+from cocog_stim.core.errors import CocogError
+from cocog_stim.spaces.fitting.adjust import MOST_SHIFT, Adjuster
 from cocog_stim.spaces.space import Space
 from planted import answers, planted
 

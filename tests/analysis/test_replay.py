@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_analysis import replay as module
-from cocog_analysis.population import answers_of, rows_by_person, shuffled_options
-from cocog_analysis.replay import adaptive_picks, learning_curve, replay, sideless_prior
-from cocog_analysis.savings import COUNTS, Curves
-from cocog_run.adaptive.prior import default_prior
-from cocog_stim.errors import CocogError
-from cocog_stim.trials import read_choices
+from cocog_analysis.replay import replaying as module
+from cocog_analysis.replay.replaying import adaptive_picks, learning_curve, replay, sideless_prior
+from cocog_analysis.replay.savings import COUNTS, Curves
+from cocog_analysis.weights.population import answers_of, rows_by_person, shuffled_options
+from cocog_run.selection.adaptive.prior import default_prior
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users.trials import read_choices
 from crowd import CONCEPTS, crowd
 
 TASK = "odd-one-out"
@@ -96,7 +96,7 @@ def test_a_replayed_person_is_no_part_of_the_prior():
 
 
 def test_on_real_people_adaptive_trials_teach_more_than_random_ones(data, monkeypatch):
-    monkeypatch.setattr("cocog_analysis.population._ROUNDS", 8)
+    monkeypatch.setattr("cocog_analysis.weights.population._ROUNDS", 8)
     concepts, rng = np.load(data / "things/vice_42.npy"), np.random.default_rng(0)
     choices = shuffled_options(read_choices(data / "things/people_254.csv", len(concepts)), rng)
     people = sorted(rows_by_person(choices).values(), key=len)

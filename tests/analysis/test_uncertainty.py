@@ -10,8 +10,8 @@ import yaml
 
 import paint
 from cocog import Study
-from cocog_analysis.uncertainty import least_certain
-from cocog_stim.errors import CocogError
+from cocog_analysis.psychometrics.next_levels import least_certain
+from cocog_stim.core.errors import CocogError
 from toy import Scripted, toy_bank
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import feature_cases as cases
-from cocog_stim.seeds import generator
+from cocog_stim.core.seeds import generator
 
 STIMULI = [f"animal {n}" for n in range(20)]
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cocog import CocogError, Study
-from cocog_analysis.item_parts import normal_feature
-from cocog_run.informants import KNOWN, WEIGHTS, has_feature
-from cocog_run.loop import Response
-from cocog_run.window.entries import Entries
-from cocog_stim.tables import read_table
+from cocog_analysis.listing import normal_feature
+from cocog_run.frontends.psychopy.entries import Entries
+from cocog_run.session.trials import Response
+from cocog_stim.io.users.tables import read_table
+from cocog_stim.tasks.made_up import KNOWN, WEIGHTS, has_feature
 from screen import GREY, colour, until
 from toy import Scripted, logged
 
@@ -30,7 +30,7 @@ def item_study(folder, task, items, more=""):
 
 
 class Answering(Scripted):
-    def respond(self, trial, done, total):
+    def respond(self, trial):
         return self.pick(trial)
 
 

@@ -3,8 +3,8 @@ import pytest
 
 import discs
 import paint
-from cocog_stim.spaces import things, things_siglip
 from cocog_stim.spaces.meanings import Meaning
+from cocog_stim.spaces.recipes import things, things_siglip
 from cocog_stim.spaces.space import Space
 
 

@@ -12,7 +12,7 @@ def test_an_optional_sentence_does_not_run_into_the_next():
     files = [
         file
         for package in (cocog_analysis, cocog_stim)
-        for file in Path(package.__file__).parent.glob("templates/*.html")
+        for file in Path(package.__file__).parent.rglob("*.html")
     ]
     joined = re.compile(r".*\.\{% end\w+ %\}\n[^<]")
     assert files

@@ -11,13 +11,13 @@ from pydantic import ValidationError
 
 import discs
 import paint
-from cocog_analysis.export.methods.stimuli import sentences
+from cocog_analysis.report.methods.stimuli import sentences
 from cocog_stim.bank.estimate import estimate_bank
 from cocog_stim.bank.extend import extend_bank
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.errors import CocogError
-from cocog_stim.images import load_image
-from cocog_stim.renderers.retouch.filters import tensor_of, to_oklab
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.images import load_image
+from cocog_stim.renderers.retouch.painting.filters import tensor_of, to_oklab
 from cocog_stim.renderers.retouch.workshop import Workshop
 from cocog_stim.spaces.space import Space
 
@@ -192,7 +192,7 @@ def test_shards_give_the_same_bank(build, whole, tmp_path, monkeypatch):
     guard = f"import sys\nif 'submitit.core._submit' in sys.orig_argv:\n    exec({hook!r})\n"
     (tmp_path / "sitecustomize.py").write_text(guard, encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{Path(discs.__file__).parent}")
-    monkeypatch.setattr("cocog_stim.bank.shards.model_folder", lambda name: None)
+    monkeypatch.setattr("cocog_stim.bank.make.shards.model_folder", lambda name: None)
     assert build(shards=2).hash == whole.hash
 
 

@@ -9,14 +9,14 @@ from questplus import QuestPlus
 from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 
-from cocog_run.adaptive import curves, model, weights
-from cocog_run.adaptive.advice import Observations
-from cocog_run.adaptive.curves import CurveLearner, Step
-from cocog_run.adaptive.prior import default_prior
-from cocog_run.adaptive.weights import WeightLearner
-from cocog_run.loop import Trial
-from cocog_run.observers import SimulatedObserver
-from cocog_stim.choice import option_count
+from cocog_run.frontends.simulated import SimulatedObserver
+from cocog_run.selection.adaptive import curves, model, weights
+from cocog_run.selection.adaptive.advice import Observations
+from cocog_run.selection.adaptive.curves import CurveLearner, Step
+from cocog_run.selection.adaptive.prior import default_prior
+from cocog_run.selection.adaptive.weights import WeightLearner
+from cocog_run.session.trials import Trial
+from cocog_stim.choice.rule import option_count
 
 TASKS = ["odd-one-out", "2afc"]
 LEVELS = np.linspace(-1, 1, 9)

@@ -14,16 +14,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cocog_run.adaptive import worker
-from cocog_run.adaptive.model import Belief
-from cocog_run.adaptive.prior import Population, default_prior
-from cocog_run.adaptive.session import adaptive_selector
-from cocog_run.adaptive.settings import SelectionSettings
-from cocog_run.loop import Answered, Response, run_trials
-from cocog_run.observers import SimulatedObserver
-from cocog_run.schedule import plan_session, trial_groups
+from cocog_run.frontends.simulated import SimulatedObserver
+from cocog_run.selection.adaptive import worker
+from cocog_run.selection.adaptive.model import Belief
+from cocog_run.selection.adaptive.prior import Population, default_prior
+from cocog_run.selection.methods import open_selector
+from cocog_run.selection.settings import SelectionSettings
+from cocog_run.session.schedule import plan_session, trial_groups
+from cocog_run.session.session import Session, answer_all
+from cocog_run.session.trials import Answered, Response
 from cocog_run.settings import SessionSettings, SimulationSettings
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from toy import LABELS, Scripted, toy_bank, toy_study
 
 TASKS, AIMS = ["odd-one-out", "2afc"], ["weights", "continua"]
@@ -41,7 +42,7 @@ def planned(bank, repeats=4, groups=None):
 
 @contextmanager
 def selecting(bank, plan=None, *, folder=None, live=False, simulated=False, **options):
-    with adaptive_selector(
+    with open_selector(
         plan or planned(bank),
         bank,
         SelectionSettings(method="adaptive", **options),
@@ -59,7 +60,7 @@ def observer(bank):
 
 def session(bank, plan=None, **options):
     with selecting(bank, plan, **options) as selector:
-        return run_trials(selector, observer(bank))
+        return answer_all(Session(selector), observer(bank))
 
 
 def by(answers, *ways):
@@ -75,8 +76,8 @@ def save_prior(path, weight=2.0, **changes):
 def test_the_default_is_the_fixed_schedule(banks, tmp_path):
     bank, about = banks["2afc"], {"seed": 0, "live": True, "simulated": False}
     plan = planned(bank)
-    with adaptive_selector(plan, bank, SelectionSettings(), study_folder=tmp_path, **about) as one:
-        assert by(run_trials(one, observer(bank)), "schedule") == plan
+    with open_selector(plan, bank, SelectionSettings(), study_folder=tmp_path, **about) as one:
+        assert by(answer_all(Session(one), observer(bank)), "schedule") == plan
 
 
 @pytest.mark.parametrize("aim", AIMS)
@@ -122,13 +123,13 @@ def test_random_trials_and_their_answers_are_apart_from_the_learning(banks):
         def __init__(self, when):
             self.when = when
 
-        def respond(self, trial, done, total):
+        def respond(self, trial):
             return Response(int(trial.decision["by"] == self.when))
 
     runs = {}
     for when in ("never", "random", "adaptive"):
         with selecting(banks["odd-one-out"]) as selector:
-            runs[when] = run_trials(selector, Contrary(when))
+            runs[when] = answer_all(Session(selector), Contrary(when))
     assert by(runs["random"], "adaptive") == by(runs["never"], "adaptive")
     assert by(runs["adaptive"], "adaptive") != by(runs["never"], "adaptive")
     assert len({tuple(trial.name for trial in by(run, "random")) for run in runs.values()}) == 1
@@ -149,11 +150,11 @@ def test_a_session_stops_at_the_precision_or_the_count(banks, aim, precision):
 @pytest.mark.parametrize("aim", AIMS)
 def test_unanswered_trials_teach_nothing(banks, aim):
     class Absent:
-        def respond(self, trial, done, total):
+        def respond(self, trial):
             return Response()
 
     with selecting(banks["2afc"], aim=aim, precision=10) as selector:
-        chosen = by(run_trials(selector, Absent()), "adaptive")
+        chosen = by(answer_all(Session(selector), Absent()), "adaptive")
     assert len(chosen) == 48 and len({trial.decision["uncertainty"] for trial in chosen}) == 1
 
 
@@ -249,7 +250,15 @@ def test_a_dead_worker_gives_a_logged_fallback_and_is_started_again(banks, monke
             assert ask(selector, answers)["by"] == "adaptive"
             selector._worker._process.kill()
             assert ask(selector, answers) == {"by": "fallback", "reason": "worker died"}
-        assert len(by(run_trials(selector, observer(banks["2afc"]), answers), "fallback")) == 58
+        assert (
+            len(
+                by(
+                    answer_all(Session(selector, answers=answers), observer(banks["2afc"])),
+                    "fallback",
+                )
+            )
+            == 58
+        )
     assert "58 trials were random" in caplog.text
 
 
@@ -273,7 +282,7 @@ def test_late_advice_is_dropped_and_a_stuck_worker_does_not_hold_up_the_end(bank
 
 def test_a_script_is_not_run_twice_and_the_worker_stays_light(tmp_path):
     (tmp_path / "probe.py").write_text(
-        "import sys, threadpoolctl, cocog_run.adaptive.session\n"
+        "import sys, threadpoolctl, cocog_run.selection.methods\n"
         "class Probe:\n"
         "    def advise(self, seen, allowed):\n"
         "        threads = {pool['num_threads'] for pool in threadpoolctl.threadpool_info()}\n"
@@ -282,7 +291,7 @@ def test_a_script_is_not_run_twice_and_the_worker_stays_light(tmp_path):
     )
     (tmp_path / "script.py").write_text(
         "import os, probe\n"
-        "from cocog_run.adaptive.worker import Worker\n"
+        "from cocog_run.selection.adaptive.worker import Worker\n"
         "os.environ.update(OMP_NUM_THREADS='2', OPENBLAS_NUM_THREADS='2')\n"
         "print(Worker().advise(probe.Probe(), None, None, 60), flush=True)\n"
         "os._exit(0)\n",

@@ -32,12 +32,11 @@ while kills < 100:
     hear, tell = os.pipe()
     if not (child := os.fork()):
         class Telling(Scripted):
-            def respond(self, trial, done, total):
-                self.number = done + 1
+            def respond(self, trial):
                 time.sleep(0.0005)
-                return super().respond(trial, done, total)
-            def acknowledge(self, answer):
-                line = json.dumps([str(person), self.number, answer.chosen])
+                return super().respond(trial)
+            def saved(self, number, answer):
+                line = json.dumps([str(person), number, answer.chosen])
                 os.write(tell, f"{line}\\n".encode())
         try:
             Telling(lambda trial: os.urandom(1)[0] % 2).sit(study, str(person))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from cocog_run.loop import Trial
-from cocog_run.observers import SimulatedObserver
+from cocog_run.frontends.simulated import SimulatedObserver
+from cocog_run.session.trials import Trial
 from cocog_run.settings import SimulationSettings
 from toy import toy_bank
 
@@ -18,7 +18,7 @@ def test_choices_follow_the_rule_with_lapse_and_side_bias(tmp_path):
     observer = replace(observer, lapse=0.2, side_bias=0.5)
     expected = 0.1 + 0.8 * expit(1 + 0.5)
     assert observer.chances(TRIAL)[1] == pytest.approx(expected)
-    answers = [observer.respond(TRIAL, 0, 1).position for _ in range(4000)]
+    answers = [observer.respond(TRIAL).position for _ in range(4000)]
     assert np.mean(answers) == pytest.approx(expected, abs=0.025)
 
 

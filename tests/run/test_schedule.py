@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_run.schedule import plan_session
+from cocog_run.session.schedule import plan_session
 from cocog_run.settings import SessionSettings
 from toy import Scripted, toy_bank, toy_study
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cocog import CocogError
-from cocog_run.log import file_stem, read_contents
+from cocog_run.session.log import file_stem, read_contents
 from toy import Scripted, logged, toy_study
 
 
@@ -77,7 +77,11 @@ def test_consent_comes_once_and_declining_records_no_trial(tmp_path):
     people = [Scripted(agrees=False), Scripted(stay=1), Scripted()]
     assert [person.sit(study, "1").trials for person in people] == [0, 1, 65]
     assert [person.screens for person in people] == [
-        *[["consent"], ["consent", "instructions"], ["instructions", "debrief"]]
+        *[
+            ["consent"],
+            ["consent", "instructions"],
+            ["instructions", "after_practice", "break", "debrief"],
+        ]
     ]
 
 

@@ -8,9 +8,9 @@ from huggingface_hub import constants
 from PIL import Image
 
 from cocog_stim.backbones import DINO, DINO_112, DINO_OBJECT, cache, embed_files, hub, load_backbone
+from cocog_stim.core.devices import pick_device
+from cocog_stim.core.errors import CocogError
 from cocog_stim.creatures import FACTORS, draw
-from cocog_stim.devices import pick_device
-from cocog_stim.errors import CocogError
 
 
 def noise(width, height, seed=0):

@@ -14,12 +14,12 @@ from scipy.special import expit
 
 import cocog_stim.bank.build
 import paint
-from cocog_stim.bank.records import read_records
+from cocog_stim.bank.make.records import read_records
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.continua.lines import key_concepts
-from cocog_stim.errors import CocogError
-from cocog_stim.files import write_bytes
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import write_bytes
 from cocog_stim.renderers.retrieve.picking import best_chain
 from paint import colour, content
 

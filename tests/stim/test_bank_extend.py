@@ -10,7 +10,7 @@ import paint
 from cocog_stim.bank.extend import extend_bank
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 NAME = "green-to-red"
 

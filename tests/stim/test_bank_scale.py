@@ -12,7 +12,7 @@ import pytest
 import paint
 from cocog_stim.bank.estimate import estimate_bank
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.renderers.base import Renderer
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL and submitit")
@@ -22,7 +22,7 @@ HOOK = """
 import os, signal, sys
 if {"submitit.core._submit", "-c"} & set(sys.orig_argv):
     import paint
-    from cocog_stim.bank import making
+    from cocog_stim.bank.make import attempts as making
     sys.modules["cocog_stim.backbones.dino"] = paint.DINO_MODULE
     write = making.write_bytes
 

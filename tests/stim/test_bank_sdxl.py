@@ -12,7 +12,7 @@ import paint
 import tiny_sdxl
 from cocog_stim.bank.estimate import estimate_bank
 from cocog_stim.bank.settings import BankSettings
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.priors.training import train_diffusion
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.spaces.space import Space

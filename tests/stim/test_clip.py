@@ -6,7 +6,7 @@ from huggingface_hub import constants
 from PIL import Image
 
 from cocog_stim.backbones import CLIP_H, embed_files, load_backbone, weights_of
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from tiny_clip import write_clip
 
 

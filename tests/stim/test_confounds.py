@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import paint
-from cocog_stim.bank.review import concerns, judged
-from cocog_stim.errors import CocogError
-from cocog_stim.lowlevel import MEASURES
+from cocog_stim.bank.verify.review import concerns, judged
+from cocog_stim.continua.lowlevel import MEASURES
+from cocog_stim.core.errors import CocogError
 from cocog_stim.spaces.meanings import new_meanings
 from cocog_stim.spaces.space import Space
 

@@ -1,9 +1,9 @@
 import numpy as np
 
+from cocog_stim.core.seeds import derive_seed
 from cocog_stim.creatures import FACTORS, draw
 from cocog_stim.creatures.examples import draw_examples
 from cocog_stim.creatures.readout import fit_readout
-from cocog_stim.seeds import derive_seed
 from cocog_stim.spaces.space import Space
 
 

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from cocog_stim.backbones import load_backbone
+from cocog_stim.core.errors import CocogError
 from cocog_stim.creatures import FACTOR_RANGE, FACTORS, fit, random_factors
 from cocog_stim.creatures.decode import DECODER, PRIOR, Decoder, shipped_prior
-from cocog_stim.errors import CocogError
 from cocog_stim.priors import load_prior
 from cocog_stim.priors.guidance import Values
 from cocog_stim.spaces.space import Space

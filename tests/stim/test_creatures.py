@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_stim.choice import evidence
+from cocog_stim.choice.rule import evidence
+from cocog_stim.core.errors import CocogError
 from cocog_stim.creatures import FACTOR_RANGE, FACTORS, NUISANCE, draw, draw_posed, random_factors
-from cocog_stim.errors import CocogError
 
 LOW, HIGH = FACTOR_RANGE
 LEVELS = np.linspace(LOW, HIGH, 7)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_stim.choice import probabilities
-from cocog_stim.errors import CocogError
+from cocog_stim.choice.rule import probabilities
+from cocog_stim.core.errors import CocogError
 from cocog_stim.priors import fit_gaussian
 from cocog_stim.priors.guidance import ChoiceProbability, Near, Smooth, Uncertain, Values
 from cocog_stim.priors.training import train_diffusion

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 from PIL.ExifTags import Base
 
-from cocog_stim import images
-from cocog_stim.errors import CocogError
-from cocog_stim.images import find_images, load_image
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io import images
+from cocog_stim.io.images import find_images, load_image
 
 QUARTERS = np.uint8([[[200, 30, 30], [30, 200, 30]], [[30, 30, 200], [220, 220, 40]]])
 PIXELS = QUARTERS.repeat(16, axis=0).repeat(32, axis=1)

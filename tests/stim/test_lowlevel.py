@@ -11,8 +11,8 @@ from PIL import Image, ImageFilter
 from pytest import approx
 
 from cocog_stim import creatures
-from cocog_stim.images import load_image
-from cocog_stim.lowlevel import MEASURES, confounds, match, measure
+from cocog_stim.continua.lowlevel import MEASURES, confounds, match, measure
+from cocog_stim.io.images import load_image
 
 LEVELS = np.linspace(-1, 1, 5)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.priors import fit_gaussian, training
 from cocog_stim.priors.prior import read_arrays
 from cocog_stim.priors.training import train_diffusion

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cocog_stim.core.errors import CocogError
 from cocog_stim.creatures.readout import fit_readout
-from cocog_stim.errors import CocogError
 from cocog_stim.priors import fit_gaussian, load_prior
 from cocog_stim.priors.guidance import Values
 from cocog_stim.priors.training import train_diffusion

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from cocog_stim.backbones import CLIP_H
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.spaces import published
 from cocog_stim.spaces.space import Space
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_stim.choice import Choices, probabilities, softmax
-from cocog_stim.errors import CocogError
-from cocog_stim.scores import score
-from cocog_stim.trials import read_choices
+from cocog_stim.choice.rule import Choices, probabilities, softmax
+from cocog_stim.choice.scores import score
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users.trials import read_choices
 
 
 def distinct(count):

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from transformers import CLIPImageProcessor, CLIPVisionConfig, CLIPVisionModelWithProjection
 
 import tiny_sdxl
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.renderers.sdxl.loading import load_pipeline
 from cocog_stim.renderers.sdxl.models import SdxlPlan

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 
 import tiny_sdxl
 from cocog_stim.backbones import CLIP_H, hub
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.renderers.sdxl import models as sdxl_models
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.renderers.sdxl.models import ADAPTER, BASE, TURBO, SdxlPlan

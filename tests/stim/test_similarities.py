@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_stim import ratings
-from cocog_stim.errors import CocogError
-from cocog_stim.similarities import read_similarities
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users import ratings
+from cocog_stim.io.users.similarities import read_similarities
 
 NAMES = ["dog", "cat", "elephant", "donkey"]
 UPPER = [0.5, 0.1, 0.6, 0.3, 0.7, 0.2]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 from cocog_stim.spaces.space import Space
 
 STORED = Path(__file__).parents[1] / "formats" / "space-1"

@@ -6,15 +6,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocog_stim.choice import Choices, probabilities
-from cocog_stim.errors import CocogError
-from cocog_stim.scores import accuracy, losses, triplet_groups
-from cocog_stim.spaces import basis, objectives
-from cocog_stim.spaces.agreement import reproducibility, similarity_correlation
-from cocog_stim.spaces.fit import Recipe, fit_choices, fit_embedding, fit_similarities
-from cocog_stim.spaces.pairs import pair_similarities
+from cocog_stim.choice.rule import Choices, probabilities
+from cocog_stim.choice.scores import accuracy, losses, triplet_groups
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users.trials import read_choices
+from cocog_stim.spaces.fitting import basis, objectives
+from cocog_stim.spaces.fitting.agreement import reproducibility, similarity_correlation
+from cocog_stim.spaces.fitting.fit import Recipe, fit_choices, fit_embedding, fit_similarities
+from cocog_stim.spaces.fitting.pairs import pair_similarities
 from cocog_stim.spaces.projector import Projector
-from cocog_stim.trials import read_choices
 from planted import answers, planted
 
 FEATURES, TRUTH = planted()

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cocog_stim import grids
-from cocog_stim.errors import CocogError
-from cocog_stim.tables import read_grid, read_names, read_table, write_table
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.tables import defused, read_stored, write_table
+from cocog_stim.io.users import grids
+from cocog_stim.io.users.tables import read_grid, read_names, read_table
 
 CLEAN = "name,size,rt\nkäse,3,0.5\ndog,12,1.25\n"
 SAVED = {
@@ -190,8 +191,8 @@ def test_input_past_a_limit_is_refused(tmp_path, saved, monkeypatch):
 def test_text_never_becomes_a_formula(tmp_path):
     frame = pd.DataFrame({"=h": ["=1+1", " @a", "x;-y", "-3", None], "n": [-1.5, 2, 3, 4, np.nan]})
     write_table(frame.assign(k=pd.array([1, None, 3, 4, 5], "Int64")), tmp_path / "t.csv")
-    written = "'=h,n,k\n'=1+1,-1.5,1\n'@a,2.0,\n\"x;'-y\",3.0,3\n-3,4.0,4\n,,5\n"
-    assert (tmp_path / "t.csv").read_bytes() == written.encode()
+    written = "|'=h|,|n|,|k|\n|'=1+1|,-1.5,1\n|'@a|,2.0,||\n|x;'-y|,3.0,3\n|-3|,4.0,4\n||,||,5\n"
+    assert (tmp_path / "t.csv").read_bytes() == written.replace("|", '"').encode()
 
 
 def test_excel_is_told_of_utf8_only_when_it_matters(tmp_path):
@@ -216,3 +217,6 @@ def test_what_is_written_reads_back_unchanged(tmp_path_factory, names, rows, suf
     assert list(table.frame) == names
     columns = table.text(names[0]), table.numbers(names[1]), table.text(names[2])
     assert list(zip(*columns, strict=True)) == rows
+    if suffix == ".csv":
+        stored = read_stored(path, [defused(names[1])])
+        assert list(stored) == names and list(stored.itertuples(index=False, name=None)) == rows

@@ -12,12 +12,13 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from cocog_analysis.export.codebook import ENTRIES, TASKS, Entry
-from cocog_run.log import Header
-from cocog_stim.errors import CocogError
-from cocog_stim.files import scratch_folder, write_bytes, write_json
-from cocog_stim.seeds import derive_seed
-from cocog_stim.tables import write_table
+from cocog_analysis.export.codebook import ENTRIES, Entry
+from cocog_run.session.log import Header
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import derive_seed
+from cocog_stim.io.files import scratch_folder, write_bytes, write_json
+from cocog_stim.io.tables import write_table
+from cocog_stim.tasks import TASKS
 
 BIDS_VERSION = "1.10.0"
 _SHOWN = ("query", "option_1", "option_2", "option_3")
@@ -141,7 +142,10 @@ def _write_tsv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _sidecar(task: str, columns: Sequence[str], headers: Sequence[Header]) -> dict[str, Any]:
-    about: dict[str, Any] = {"TaskName": task, "TaskDescription": f"Participants {TASKS[task]}."}
+    about: dict[str, Any] = {
+        "TaskName": task,
+        "TaskDescription": f"Participants {TASKS[task].description}.",
+    }
     live = [header for header in headers if not header.simulated]
     if texts := {header.apparatus.get("instructions") for header in live} - {None}:
         about["Instructions"] = "\n\nOr, in other sessions:\n\n".join(sorted(map(str, texts)))
@@ -177,7 +181,7 @@ def _write_description(root: Path, trials: pd.DataFrame, title: str) -> None:
         answers="All answers are simulated." if simulated else "People gave the answers.",
         trials=len(trials),
         people=trials["participant"].nunique(),
-        tasks="\n".join(f"In {task} they {TASKS[task]}." for task in trials["task"].unique()),
+        tasks="\n".join(f"In {t} they {TASKS[t].description}." for t in trials["task"].unique()),
         version=release,
     )
     write_bytes(root / "README", text.encode())

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cocog_stim.tables import write_table
+from cocog_stim.io.tables import write_table
+from cocog_stim.tasks import TASKS
 
 
 class Entry(NamedTuple):
@@ -18,13 +19,7 @@ class Entry(NamedTuple):
     levels: Mapping[str, str] = {}
 
 
-TASKS = {
-    "odd-one-out": "choose the stimulus that is least like the other two",
-    "2afc": "choose which of two references is more like a query",
-    "rating": "rate how similar two stimuli are",
-    "listing": "type the features of a stimulus",
-    "applicability": "say whether a feature applies to a stimulus",
-}
+_TASKS = {name: task.description for name, task in TASKS.items()}
 _KINDS = {
     "main": "a trial of the experiment proper",
     "practice": "a trial before the main ones, which is not analysed",
@@ -38,7 +33,7 @@ _SELECTORS = {
 }
 ENTRIES = {
     "participant": Entry("text", "The participant's id. Read it as text: 007 is not 7."),
-    "task": Entry("text", "What the participant was asked to do.", levels=TASKS),
+    "task": Entry("text", "What the participant was asked to do.", levels=_TASKS),
     "query": Entry("text", "The stimulus that was asked about. Empty in odd-one-out and rating."),
     "option_1": Entry("text", "The option on the left, or the feature in applicability."),
     "option_2": Entry("text", "The second option."),

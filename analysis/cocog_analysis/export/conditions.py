@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cocog_stim.bank.store import Bank
-from cocog_stim.errors import CocogError
-from cocog_stim.files import file_hash, replacing
-from cocog_stim.tables import write_table
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import file_hash, replacing
+from cocog_stim.io.tables import write_table
+from cocog_stim.tasks import CHOICE_TASKS, TASKS
 
-KEYS = {"odd-one-out": ("left", "down", "right"), "2afc": ("left", "right")}
 _TAKEN_IN_BUILDER = {"trial": "trial_name", "level": "continuum_level"}
 _SHOWN = ("query", "option_1", "option_2", "option_3")
 
@@ -20,10 +20,9 @@ def conditions(bank: Bank) -> pd.DataFrame:
     """The practice trials, and then the others with each option once in each position."""
     trials = bank.trials.sort_values("kind", key=lambda kind: kind != "practice", kind="stable")
     trials = trials.reset_index(drop=True)
-    if keys := KEYS.get(bank.task):
-        trials = _rotated(trials, keys)
-    elif bank.task == "rating":
-        sides = ["option_1", "option_2"]
+    if task := CHOICE_TASKS.get(bank.task):
+        trials = _rotated(trials, tuple(names[0] for names in task.keys(0)))
+    elif sides := list(TASKS[bank.task].options):
         trials.loc[1::2, sides] = trials.loc[1::2, sides[::-1]].to_numpy()
     files = bank.stimuli["file"]
     images = {f"{name}_image": trials[name].map(files).fillna("") for name in _SHOWN}

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from cocog_analysis.data.cohort import Cohort, study_cohort
+from cocog_analysis.data.inputs import Inputs
 from cocog_analysis.export.bids import write_bids
 from cocog_analysis.export.codebook import codebook_path, write_trials
 from cocog_analysis.export.conditions import write_conditions
-from cocog_analysis.inputs import Inputs
-from cocog_analysis.sample import Sample, study_sample
 from cocog_stim.bank.store import Bank
-from cocog_stim.errors import CocogError
+from cocog_stim.core.errors import CocogError
 
 
 def export(
@@ -29,17 +29,17 @@ def export(
     bank = conditions and (inputs.bank or Bank.open(inputs.folder / "bank"))
     written: dict[str, Any] = {}
     if bids or trials:
-        sample = study_sample(inputs)
+        cohort = study_cohort(inputs)
         about = {
-            "participants": sample.trials["participant"].nunique(),
-            "trials": len(sample.trials),
-            "simulated": sample.simulated,
+            "participants": cohort.trials["participant"].nunique(),
+            "trials": len(cohort.trials),
+            "simulated": cohort.simulated,
         }
     if bids:
-        _write_bids(inputs, sample, bids)
+        _write_bids(inputs, cohort, bids)
         written["bids"] = {"path": str(bids), **about}
     if trials:
-        write_trials(sample.trials, trials)
+        write_trials(cohort.trials, trials)
         written["trials"] = {"path": str(trials), **about}
     if conditions and bank:
         table = write_conditions(bank, conditions)
@@ -54,7 +54,7 @@ def _check_new(path: Path) -> None:
         raise CocogError(f"{path} exists. Move it away, or choose another name.")
 
 
-def _write_bids(inputs: Inputs, sample: Sample, out: Path) -> None:
+def _write_bids(inputs: Inputs, cohort: Cohort, out: Path) -> None:
     code, bank = [inputs.folder / "study.yaml"], inputs.bank
     if bank is not None:
         bank.check_images()
@@ -63,7 +63,7 @@ def _write_bids(inputs: Inputs, sample: Sample, out: Path) -> None:
     else:
         pictures = dict(zip(inputs.pool.names, inputs.pool.paths, strict=True))
     write_bids(
-        out, sample.trials, title=inputs.title, pictures=pictures, headers=sample.headers, code=code
+        out, cohort.trials, title=inputs.title, pictures=pictures, headers=cohort.headers, code=code
     )
 
 

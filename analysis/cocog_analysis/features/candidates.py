@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cocog_stim.errors import CocogError, listing
+from cocog_stim.core.errors import CocogError, listing
 
 MAX_FEATURES = 5_000
 

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cocog_analysis.features import chain
 from cocog_analysis.features.candidates import Candidates, find_candidates
-from cocog_analysis.features.chosen import Chosen, logits_of, option_contrasts, parabola_at
-from cocog_analysis.features.convergence import run_chains
 from cocog_analysis.features.heldout import held_out_choices, held_out_similarities
-from cocog_analysis.features.rated import Rated, shared_weight
 from cocog_analysis.features.result import FeatureFit, posterior_weights
+from cocog_analysis.features.sampler import chain
+from cocog_analysis.features.sampler.chosen import Chosen, logits_of, option_contrasts, parabola_at
+from cocog_analysis.features.sampler.convergence import run_chains
+from cocog_analysis.features.sampler.rated import Rated, shared_weight
 from cocog_analysis.features.table import apply_threshold
-from cocog_stim.choice import Choices, option_count, softmax
-from cocog_stim.errors import CocogError
-from cocog_stim.seeds import generator
-from cocog_stim.similarities import rated_pairs
+from cocog_stim.choice.rule import Choices, option_count, softmax
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.users.similarities import rated_pairs
 
 PriorName = Literal["learned", "paper"]
 _PRIORS = {"paper": chain.PAPER, "learned": chain.FOR_SIMILARITIES}

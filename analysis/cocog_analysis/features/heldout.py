@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cocog_analysis.features.chain import Prior, mean_weights
-from cocog_analysis.features.chosen import Chosen, log_likelihood, logits_of
-from cocog_analysis.features.rated import Rated, shared_weight
-from cocog_stim.progress import track
-from cocog_stim.seeds import generator
+from cocog_analysis.features.sampler.chain import FeaturePrior, mean_weights
+from cocog_analysis.features.sampler.chosen import Chosen, log_likelihood, logits_of
+from cocog_analysis.features.sampler.rated import Rated, shared_weight
+from cocog_stim.core.progress import track
+from cocog_stim.core.seeds import generator
 
 _FEWEST = 8
 
@@ -43,7 +43,7 @@ def held_out_similarities(full: Rated, seed: int) -> list[HeldOut]:
 
 
 def withheld_correlation(
-    full: Rated, withheld: np.ndarray, prior: Prior, sweeps: int, rng: np.random.Generator
+    full: Rated, withheld: np.ndarray, prior: FeaturePrior, sweeps: int, rng: np.random.Generator
 ) -> float:
     """Fit the pairs outside the mask `withheld`, and correlate the prediction on those inside."""
     kept = Rated(full.features, full.pairs[~withheld], full.values[~withheld], prior)

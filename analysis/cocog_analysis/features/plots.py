@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cocog_analysis.features.heldout import correlation
 from cocog_analysis.features.result import SELECTED, FeatureFit
-from cocog_stim.choice import option_count
-from cocog_stim.pages import BLUE, GREY, ORANGE
+from cocog_stim.choice.rule import option_count
+from cocog_stim.io.pages import BLUE, GREY, ORANGE
 
 MOST_NAMED = 30
 

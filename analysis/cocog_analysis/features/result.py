@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from cocog_analysis.features.candidates import Candidates
-from cocog_analysis.features.chain import correlations
-from cocog_analysis.features.convergence import LEAST_ESS, MOST_RHAT, Chains
 from cocog_analysis.features.heldout import HeldOut, correlation
-from cocog_stim.choice import Task
-from cocog_stim.errors import listing
-from cocog_stim.files import replacing
-from cocog_stim.tables import write_table
+from cocog_analysis.features.sampler.chain import correlations
+from cocog_analysis.features.sampler.convergence import LEAST_ESS, MOST_RHAT, Chains
+from cocog_stim.core.errors import listing
+from cocog_stim.io.files import replacing
+from cocog_stim.io.tables import write_table
 
 if TYPE_CHECKING:
     from arviz import InferenceData
@@ -30,7 +29,7 @@ SELECTED = 0.7
 class FeatureFit:
     """A fit of the feature model. Check `converged` before you use any other figure."""
 
-    task: Task | Literal["similarity"]
+    task: str | Literal["similarity"]
     prior: str
     simulated: bool
     observations: int

@@ -6,19 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-from cocog_analysis.features.chain import correlations
+from cocog_analysis.features.analysis import section
 from cocog_analysis.features.fit import PriorName, fit_choices, fit_similarities
 from cocog_analysis.features.heldout import correlation
 from cocog_analysis.features.result import FILES, FeatureFit
+from cocog_analysis.features.sampler.chain import correlations
 from cocog_analysis.features.table import read_features, read_frequencies
-from cocog_analysis.report.features import section
-from cocog_stim.errors import CocogError, listing
-from cocog_stim.files import read_versioned, write_json
-from cocog_stim.pages import write_page
-from cocog_stim.progress import log
-from cocog_stim.similarities import Similarities, read_similarities
-from cocog_stim.tables import Table
-from cocog_stim.trials import answered_main_trials, flagged, read_trials, table_choices, trial_form
+from cocog_stim.core.errors import CocogError, listing
+from cocog_stim.core.progress import log
+from cocog_stim.io.files import read_versioned, write_json
+from cocog_stim.io.pages import write_page
+from cocog_stim.io.users.similarities import Similarities, read_similarities
+from cocog_stim.io.users.tables import Table
+from cocog_stim.io.users.trials import (
+    answered_main_trials,
+    flagged,
+    read_trials,
+    table_choices,
+    trial_form,
+)
 
 FEWEST_SWEEPS, MOST_SWEEPS = 10, 10_000_000
 _FORMAT = "cocog-features"
@@ -40,8 +46,26 @@ def select_features(
 ) -> FeatureFit:
     """Find which features drive similarity ratings or choices (Zeigenfuse & Lee, 2008).
 
-    The arguments are the options of `cocog features`. Give `similarities` or `trials`. With `out`,
-    the report, the summary, a table and the posterior are written into that folder.
+    Args:
+        features: A table with a row for each stimulus and a column for each feature.
+        similarities: Rated similarities: a matrix, a long table, or a file for each rater.
+        trials: Odd-one-out or 2AFC trials, in place of `similarities`.
+        out: A folder for the report, the summary, a table and the posterior.
+        threshold: A stimulus has a feature if at least so many raters said so.
+        frequencies: How often each feature was listed. Of equal features the commonest is kept.
+        scale: The ends of the rating scale.
+        dissimilarities: Whether larger values mean less alike.
+        prior: `learned`, or `paper` to fix noise, inclusion rate and weights as the paper does.
+        sweeps: The length of each chain. By default they run until they agree.
+        seed: The seed of every random draw.
+
+    Returns:
+        The fit, with each feature's probability in `inclusion`.
+
+    Example:
+        >>> fit = cocog.select_features("features.csv", similarities="ratings.csv")
+        >>> max(fit.inclusion, key=fit.inclusion.get)
+        'pet'
     """
     if bool(similarities) == bool(trials):
         raise CocogError("Give either --similarities or --trials.")

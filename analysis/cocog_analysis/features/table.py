@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cocog_stim.errors import CocogError, listing, suggest
-from cocog_stim.matrices import is_name
-from cocog_stim.names import match_names
-from cocog_stim.numerals import parse_numbers
-from cocog_stim.progress import log
-from cocog_stim.tables import Table, read_table
+from cocog_stim.core.errors import CocogError, listing, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.io.users.matrices import is_name
+from cocog_stim.io.users.names import match_names
+from cocog_stim.io.users.numerals import parse_numbers
+from cocog_stim.io.users.tables import Table, read_table
 
 _LAYOUT = "needs a row for each stimulus, and a column for each feature, with numbers in it."
 _ANSWERS = dict.fromkeys(["yes", "y", "true", "wahr", "x"], "1")

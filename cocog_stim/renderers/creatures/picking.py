@@ -10,9 +10,9 @@ from cocog_stim.continua.groups import Group
 from cocog_stim.continua.picking import Pick, Picker, Wish, line_of
 from cocog_stim.continua.pool import Photos
 from cocog_stim.continua.requests import Request
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import derive_seed, generator
 from cocog_stim.creatures import FACTOR_RANGE, FACTORS
-from cocog_stim.errors import CocogError
-from cocog_stim.seeds import derive_seed, generator
 
 
 class Inventor(Picker):

@@ -11,12 +11,12 @@ from PIL import Image
 
 from cocog_stim.backbones import embed_files
 from cocog_stim.continua.requests import Picture, Request
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import derive_seed, generator
 from cocog_stim.creatures import FACTORS, draw, random_factors
-from cocog_stim.errors import CocogError
 from cocog_stim.renderers.base import NO_IMAGES, TONE_PICTURES
 from cocog_stim.renderers.creatures.picking import Inventor
 from cocog_stim.renderers.stages import TwoStages
-from cocog_stim.seeds import derive_seed, generator
 from cocog_stim.spaces.meanings import Meaning
 from cocog_stim.spaces.space import Space
 

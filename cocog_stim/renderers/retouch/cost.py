@@ -20,7 +20,7 @@ def seconds(backbone: str, *, surveys: int, routes: int, pictures: int) -> float
     """From the speed of a matrix product here. `pictures` counts those that are embedded."""
     import torch
 
-    from cocog_stim.devices import pick_device, quickened
+    from cocog_stim.core.devices import pick_device, quickened
     from cocog_stim.renderers.retouch.eye import PROBES
     from cocog_stim.renderers.retouch.steering import KNOTS, STEPS
 

@@ -10,22 +10,21 @@ import pandas as pd
 
 from cocog_stim.backbones import missing_models
 from cocog_stim.continua.groups import Verdict
-from cocog_stim.errors import CocogError
-from cocog_stim.files import file_hash, scratch_folder
-from cocog_stim.images import find_images, load_image
-from cocog_stim.names import slug
-from cocog_stim.progress import track
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import track
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.files import file_hash, scratch_folder, slug
+from cocog_stim.io.images import find_images, load_image
+from cocog_stim.io.tables import write_table
 from cocog_stim.renderers.retouch import cost
 from cocog_stim.renderers.retouch.judge import Judge
-from cocog_stim.renderers.retouch.masks import given_cover, with_masks
+from cocog_stim.renderers.retouch.painting.masks import given_cover, with_masks
+from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.route import Survey
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
-from cocog_stim.renderers.retouch.subject import Subject
-from cocog_stim.seeds import generator
 from cocog_stim.spaces.meanings import column_of, extended, new_meanings
 from cocog_stim.spaces.space import Space
-from cocog_stim.tables import write_table
 
 TABLE, IMAGES, SHEET = "stimuli.csv", "images", "contact-sheet"
 COLUMNS = "stimulus file continuum concept requested achieved level judged source".split()  # noqa: SIM905

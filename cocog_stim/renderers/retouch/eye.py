@@ -10,7 +10,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from cocog_stim.backbones import SIGLIP, load_backbone
-from cocog_stim.renderers.retouch.canvas import (
+from cocog_stim.renderers.retouch.painting.canvas import (
     DETAILS,
     LIGHT,
     RED,
@@ -19,7 +19,7 @@ from cocog_stim.renderers.retouch.canvas import (
     YELLOW,
     Canvas,
 )
-from cocog_stim.renderers.retouch.filters import degraded, resized, tensor_of, to_srgb
+from cocog_stim.renderers.retouch.painting.filters import degraded, resized, tensor_of, to_srgb
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import FOLDER
 

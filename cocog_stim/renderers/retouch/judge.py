@@ -11,10 +11,10 @@ import numpy as np
 from cocog_stim.backbones import SIGLIP, SIGLIP_2, embed_files
 from cocog_stim.continua.groups import Verdict, rank_correlation
 from cocog_stim.continua.pool import Photos
-from cocog_stim.errors import CocogError
-from cocog_stim.images import load_image
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.images import load_image
 from cocog_stim.renderers.base import shown_photo
-from cocog_stim.renderers.retouch.filters import degraded, tensor_of, to_oklab
+from cocog_stim.renderers.retouch.painting.filters import degraded, tensor_of, to_oklab
 from cocog_stim.renderers.retouch.steering import Aim
 from cocog_stim.spaces.meanings import Meaning, meaning_of, wordings
 from cocog_stim.spaces.space import Space

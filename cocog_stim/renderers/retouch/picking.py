@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 
 from cocog_stim.continua.picking import Job, Pick, PoolPicker, Wish
 from cocog_stim.continua.pool import Photos
+from cocog_stim.core.seeds import derive_seed, generator
 from cocog_stim.renderers.retouch.route import Route, Survey
-from cocog_stim.seeds import derive_seed, generator
 
 if TYPE_CHECKING:
     from cocog_stim.renderers.retouch.workshop import Workshop

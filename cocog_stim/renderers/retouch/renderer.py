@@ -9,9 +9,9 @@ import numpy as np
 
 from cocog_stim.continua.groups import Group, Verdict
 from cocog_stim.continua.requests import Picture, Request
-from cocog_stim.errors import listing
-from cocog_stim.files import digest, file_hash
-from cocog_stim.images import Pool, find_images, load_image
+from cocog_stim.core.errors import listing
+from cocog_stim.io.files import digest, file_hash
+from cocog_stim.io.images import Pool, find_images, load_image
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.renderers.retouch import cost
 from cocog_stim.renderers.retouch.picking import RoutePicker, surveyed
@@ -127,7 +127,7 @@ class Retouch(Renderer):
 
     @cached_property
     def _masks(self) -> dict[Path, Path | None]:
-        from cocog_stim.renderers.retouch.masks import with_masks
+        from cocog_stim.renderers.retouch.painting.masks import with_masks
 
         return with_masks(self._files.paths)
 

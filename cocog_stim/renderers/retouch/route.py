@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from cocog_stim.continua.lines import Line
-from cocog_stim.files import check_format, write_bytes
+from cocog_stim.io.files import check_format, write_bytes
 
 FORMAT, VERSION = "cocog-retouch", 1
 """A bank is extended from these numbers, so they must go on painting the same pictures."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from cocog_stim.files import write_bytes
-from cocog_stim.images import png_of
+from cocog_stim.io.files import write_bytes
+from cocog_stim.io.images import png_of
 
 _SIDE, _GAP, _LINE, _ROWS = 200, 6, 26, 20
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import torch
 
-from cocog_stim.renderers.retouch.canvas import RED, SATURATION, SHAPE, YELLOW, Canvas
 from cocog_stim.renderers.retouch.eye import HUES, Eye, View, plain_edits, probes
+from cocog_stim.renderers.retouch.painting.canvas import RED, SATURATION, SHAPE, YELLOW, Canvas
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import typical
 

@@ -12,13 +12,13 @@ import torch
 from PIL import Image
 
 from cocog_stim.continua.requests import Request
-from cocog_stim.errors import CocogError
-from cocog_stim.files import digest, file_hash
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import generator
+from cocog_stim.io.files import digest, file_hash
 from cocog_stim.renderers.retouch.judge import Judge
+from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.route import Route, Survey
 from cocog_stim.renderers.retouch.steering import Aim, promise
-from cocog_stim.renderers.retouch.subject import Subject
-from cocog_stim.seeds import generator
 from cocog_stim.spaces.space import Space
 
 

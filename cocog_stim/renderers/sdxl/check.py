@@ -10,16 +10,17 @@ import numpy as np
 from PIL import Image
 from scipy.stats import linregress, spearmanr
 
-from cocog_stim import lowlevel, pages
 from cocog_stim.backbones import Backbone, load_backbone
-from cocog_stim.errors import CocogError
-from cocog_stim.images import find_images
+from cocog_stim.continua import lowlevel
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import track
+from cocog_stim.core.seeds import derive_seed, generator
+from cocog_stim.io import pages
+from cocog_stim.io.images import find_images
 from cocog_stim.priors import Prior, fit_gaussian
 from cocog_stim.priors.guidance import Values
-from cocog_stim.progress import track
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.renderers.sdxl.renderer import SdxlRenderer
-from cocog_stim.seeds import derive_seed, generator
 from cocog_stim.spaces.space import Space
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class GpuCheck:
         return {"passed": self.passed, **checks, **self.setup}
 
     def save(self, path: Path) -> None:
-        body = pages.render("cocog_stim", "gpu_check.html", check=self, uri=pages.picture_uri)
+        body = pages.render(__name__, "check.html", check=self, uri=pages.picture_uri)
         pages.write_page(path, "Check of SDXL on this computer", body)
 
 

@@ -14,8 +14,8 @@ import torch
 from diffusers.models.autoencoders.vae import DiagonalGaussianDistribution
 from PIL import Image, ImageOps
 
-from cocog_stim.errors import CocogError
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
 from cocog_stim.renderers.sdxl.loading import load_pipeline
 from cocog_stim.renderers.sdxl.models import SdxlPlan
 

@@ -8,8 +8,8 @@ import diffusers
 import transformers
 from safetensors import SafetensorError, safe_open
 
-from cocog_stim.errors import CocogError
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
 from cocog_stim.renderers.sdxl.models import SdxlPlan, variant
 
 

@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 
 from cocog_stim.backbones import CLIP_H
 from cocog_stim.backbones.hub import hub_file
-from cocog_stim.errors import CocogError, suggest
-from cocog_stim.files import file_hash, read_text
-from cocog_stim.progress import log
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.io.files import file_hash, read_text
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
 
 TURBO, BASE = "stabilityai/sdxl-turbo", "stabilityai/stable-diffusion-xl-base-1.0"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cocog_stim.continua.picking import PoolPicker
 from cocog_stim.continua.requests import Picture, Request
-from cocog_stim.images import load_image
+from cocog_stim.io.images import load_image
 from cocog_stim.renderers.sdxl.models import SdxlPlan
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
 from cocog_stim.renderers.stages import TwoStages

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from cocog_stim.settings import Section
+from cocog_stim.core.settings import Section
 
 
 class SdxlSettings(Section):

@@ -1,0 +1,1 @@
+"""The trials that go into an analysis: recorded or imported, tidy, and less exclusions."""

@@ -1,0 +1,133 @@
+"""Decide whose answers are analysed: real or simulated people, less those excluded."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cocog_analysis.data.exclusions import quality, unchecked
+from cocog_analysis.data.inputs import Inputs
+from cocog_analysis.data.tidy import Recorded, answered
+from cocog_analysis.settings import Exclusions
+from cocog_run.session.log import Header
+from cocog_stim.choice.rule import Choices, option_count
+from cocog_stim.core.errors import CocogError, listing
+from cocog_stim.core.progress import log
+from cocog_stim.tasks import CHOICE_TASKS
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """All `trials` of one kind of participant, marked if `excluded`, and who the `people` are."""
+
+    trials: pd.DataFrame
+    people: pd.DataFrame
+    headers: list[Header]
+    simulated: bool
+    warnings: list[str]
+
+    @cached_property
+    def main(self) -> pd.DataFrame:
+        """The trials that are analysed: answered, main, and by someone who is not excluded."""
+        trials = self.trials
+        return trials[(trials["kind"] == "main") & (trials["excluded"] == "") & answered(trials)]
+
+    @property
+    def excluded(self) -> dict[str, str]:
+        """Why each excluded participant is."""
+        return self.people.loc[self.people["excluded"] != "", "excluded"].to_dict()
+
+    @property
+    def adaptive(self) -> np.ndarray:
+        """Which of `main` were chosen in view of earlier answers, and so may not score a model."""
+        return self.main["selected_by"].isin(["adaptive", "fallback"]).to_numpy()
+
+    def choices(self, task: str, names: list[str]) -> Choices:
+        """`main`, as rows of the stimuli with these names."""
+        index, main = pd.Index(names), self.main
+        columns = [*CHOICE_TASKS[task].columns, "chosen"]
+        rows = np.column_stack([index.get_indexer(main[name]) for name in columns])
+        if (rows < 0).any():
+            unknown = pd.unique(main[columns].to_numpy()[rows < 0])
+            raise CocogError(f"Some trials show stimuli that the study lacks: {listing(unknown)}.")
+        votes = rows[:, 3 - option_count(task) : 3] == rows[:, 3:]
+        return Choices(task, rows[:, :3], votes.astype(np.float32), main["participant"].to_numpy())
+
+    def left_out(self) -> dict[str, int]:
+        """How many trials are not in `main`, each under the first reason that applies."""
+        trials = self.trials
+        reasons = np.select(
+            [trials["excluded"] != "", trials["kind"] != "main", ~answered(trials)],
+            ["excluded participant", trials["kind"], "not answered"],
+            "",
+        )
+        counts = pd.Series(reasons).value_counts().drop("", errors="ignore")
+        return {str(reason): int(count) for reason, count in counts.items()}
+
+
+def study_cohort(inputs: Inputs) -> Cohort:
+    """The cohort of a study that has trials, with its warnings said aloud."""
+    recorded = inputs.recorded
+    if recorded.trials.empty:
+        counts = [f"Left out: {count} {reason}." for reason, count in recorded.left_out.items()]
+        cure = f'Run: cocog run "{inputs.folder}" --participant ID, cocog simulate or cocog import.'
+        raise CocogError(" ".join(["There are no trials yet.", *recorded.problems, *counts, cure]))
+    cohort = draw_cohort(recorded, inputs.settings.exclusions)
+    for warning in cohort.warnings:
+        log.warning("%s", warning)
+    return cohort
+
+
+def draw_cohort(recorded: Recorded, rules: Exclusions) -> Cohort:
+    """The real participants if there are any, and otherwise the simulated ones."""
+    trials, warnings = recorded.trials, list(recorded.problems)
+    simulated = bool(trials["simulated"].all())
+    other = trials["simulated"] != simulated
+    if other.any():
+        count = trials.loc[other, "participant"].nunique()
+        warnings.append(f"{count} simulated observers are left out, as there are real answers.")
+        trials = trials[~other].reset_index(drop=True)
+    people = quality(trials, rules)
+    before = trials["excluded"]
+    trials = trials.assign(
+        excluded=before.where(before != "", trials["participant"].map(people["excluded"]))
+    )
+    headers = [header for header in recorded.headers if header.simulated == simulated]
+    visits = recorded.visits[recorded.visits["simulated"] == simulated]
+    unfinished = visits.loc[(visits["state"] == "unfinished") & (visits["done"] > 0), "participant"]
+    if len(unfinished):
+        warnings.append(f"Unfinished sessions count as far as they got: {listing(unfinished)}.")
+    warnings += unchecked(people, rules) + _changes(headers, rules)
+    return Cohort(trials, people, headers, simulated, warnings)
+
+
+def _changes(headers: list[Header], rules: Exclusions) -> list[str]:
+    """Sentences about settings that did not stay as they were in the first session."""
+    notes: list[str] = []
+    if not headers:
+        return notes
+    first = min(headers, key=lambda header: header.started)
+    then = first.settings.get("exclusions", {})
+    changed = [
+        f"{name} was {_worded(then[name])} and is {_worded(value)}"
+        for name, value in rules.model_dump().items()
+        if then.get(name, value) != value
+    ]
+    if changed:
+        notes.append(
+            f"The exclusion rules changed after the first session, on {first.started[:10]}: "
+            f"{'; '.join(changed)}."
+        )
+    differing = [
+        name
+        for name, value in first.settings["session"].items()
+        if any(header.settings["session"].get(name, value) != value for header in headers)
+    ]
+    if differing:
+        notes.append(f"These session settings differed between sessions: {listing(differing)}.")
+    return notes
+
+
+def _worded(value: float | None) -> str:
+    return "off" if value is None else f"{value:g}"

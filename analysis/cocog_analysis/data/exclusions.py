@@ -1,0 +1,93 @@
+"""The quality of each participant's answers, and the rules that leave some out.
+
+No measure here involves the model: nobody is excluded for disagreeing with it.
+"""
+
+import numpy as np
+import pandas as pd
+
+from cocog_analysis.data import tidy
+from cocog_analysis.settings import Exclusions
+
+# rule, measure, the side of the limit that excludes, wording
+_RULES = (
+    ("min_catch_accuracy", "catch_accuracy", np.less, "catch accuracy {:.0%} is below {:.0%}"),
+    ("max_too_fast", "too_fast", np.greater, "{:.0%} of answers too fast, above {:.0%}"),
+    ("max_one_sided", "one_sided", np.greater, "{:.0%} of answers on one position, above {:.0%}"),
+    ("min_consistency", "consistency", np.less, "consistency {:.0%} is below {:.0%}"),
+)
+
+
+def quality(trials: pd.DataFrame, rules: Exclusions) -> pd.DataFrame:
+    """A row for each participant. `excluded` gives the reasons; an unknown measure is NaN."""
+    who = trials["participant"]
+    main = trials["kind"] == "main"
+    answered = trials[main & tidy.answered(trials)]
+    people = answered["participant"]
+    catch = trials[(trials["kind"] == "catch") & (trials["correct"] != "")]
+    timed = answered[answered["rt"].notna()]
+    positions = answered.groupby(["participant", "position"]).size().groupby(level=0)
+    table = pd.DataFrame(
+        {
+            "condition": trials["condition"].groupby(who).first(),
+            "trials": people.value_counts(),
+            "unanswered": main.groupby(who).sum().sub(people.value_counts(), fill_value=0),
+            "catch_accuracy": catch["chosen"].eq(catch["correct"]).groupby(who).mean(),
+            "too_fast": timed["rt"].lt(rules.too_fast).groupby(timed["participant"]).mean(),
+            "one_sided": (positions.max() / positions.sum()).astype(float),
+            "consistency": _consistency(
+                answered[(answered["chosen"] != "") | answered["value"].notna()]
+            ),
+            "median_rt": answered["rt"].groupby(people).median(),
+            "late_frames": trials["late_frames"].groupby(who).sum(min_count=1).astype(float),
+        },
+        index=pd.Index(who.unique(), name="participant"),
+    )
+    table[["trials", "unanswered"]] = table[["trials", "unanswered"]].fillna(0).astype(int)
+    table["excluded"] = [
+        "; ".join(
+            wording.format(row[measure], limit)
+            for rule, measure, breaks, wording in _RULES
+            if (limit := getattr(rules, rule)) is not None and breaks(row[measure], limit)
+        )
+        for row in table.to_dict("records")
+    ]
+    return table
+
+
+def session_table(recorded: tidy.Recorded, rules: Exclusions) -> pd.DataFrame:
+    """A row for each visit, with its quality. `excluded` judges all of a person's visits."""
+    trials, visits = recorded.trials, recorded.visits
+    person, keys = ["participant", "simulated"], ["participant", "simulated", "visit"]
+
+    def measured(by: list[str], columns: list[str]) -> pd.DataFrame:
+        units = trials.groupby(by, sort=False).ngroup()
+        names = trials.loc[~units.duplicated(), by].reset_index(drop=True)
+        return names.join(quality(trials.assign(participant=units), rules)[columns])
+
+    table = visits.merge(measured(keys, ["catch_accuracy", "late_frames"]), "left", keys)
+    table = table.merge(measured(person, ["excluded"]), "left", person)
+    return table.assign(excluded=table["excluded"].astype(object).fillna(""))
+
+
+def unchecked(table: pd.DataFrame, rules: Exclusions) -> list[str]:
+    """A sentence for each rule that could not be applied to everyone."""
+    return [
+        f"The rule {rule} could not be applied to {count} participants, who have no such trials."
+        for rule, measure, _, _ in _RULES
+        if getattr(rules, rule) is not None and (count := table[measure].isna().sum())
+    ]
+
+
+def _consistency(trials: pd.DataFrame) -> pd.Series:
+    """Of all pairs of a person's answers to the same stimuli, the share that agree."""
+    options = trials[["option_1", "option_2", "option_3"]].to_numpy()
+    codes = np.sort(pd.factorize(options.ravel())[0].reshape(options.shape), axis=1)
+    keys = [trials["participant"].to_numpy(), trials["query"].to_numpy(), *codes.T]
+
+    def pairs(by: list[np.ndarray]) -> pd.Series:
+        sizes = trials.groupby(by, sort=False).size()
+        return (sizes * (sizes - 1)).groupby(level=0).sum()
+
+    answers = [trials["chosen"].to_numpy(), trials["value"].fillna(0).to_numpy()]
+    return pairs([*keys, *answers]) / pairs(keys).replace(0, np.nan)

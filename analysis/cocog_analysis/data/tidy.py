@@ -1,0 +1,123 @@
+"""Tidy trials: a row for each trial that was shown."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cocog_run.session.log import Contents, Header
+from cocog_run.session.roster import Visit, find_sessions
+from cocog_stim.bank.store import Bank
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users.trials import TIDY
+
+TYPED_SEPARATOR = "; "
+_NUMBERS = ("rt", "value", "level", "late_frames", "visit", "number", "position")
+COLUMNS = (
+    *TIDY,
+    *("value", "typed"),
+    *("visit", "condition", "number", "trial", "kind", "position", "correct", "continuum"),
+    *("concept", "control", "level", "toward", "away", "selected_by", "late_frames", "simulated"),
+    *("excluded", "source"),
+)
+_DESIGN = ["correct", "continuum", "control", "level", "toward", "away"]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A study's `trials`, a row of `visits` for each session, and what could not be read."""
+
+    trials: pd.DataFrame
+    visits: pd.DataFrame
+    headers: list[Header]
+    problems: list[str]
+    left_out: dict[str, int] = field(default_factory=dict)
+
+
+def answered(trials: pd.DataFrame) -> pd.Series:
+    """Which trials got an answer in time."""
+    return trials["rt"].notna() | (trials["chosen"] != "") | (trials["typed"] != "")
+
+
+def read_sessions(folder: Path, bank: Bank | None) -> Recorded:
+    """Every usable session below `folder`, real and simulated. Other logs become `problems`."""
+    roster = find_sessions(folder)
+    problems = list(dict.fromkeys(roster.problems.values()))
+    frames, visits, headers = [], [], []
+    for session in roster.sessions:
+        header = session.header
+        try:
+            for path, run in session.logs.items():
+                if bank is None or not bank.serves(run.bank):
+                    raise CocogError(f"{path} was recorded with another bank. Restore that bank.")
+            contents = session.read()
+        except CocogError as error:
+            problems.append(f"{error} The session of {header.participant!r} is left out.")
+            continue
+        if lost := max(contents.answers, default=0) - len(contents.answers):
+            problems.append(
+                f"The session of {header.participant!r} lacks {lost} earlier trials. "
+                f"Copy all of its logs into {folder}."
+            )
+        frames.append(_rows(session, contents))
+        headers += [run.model_copy(update={"plan": []}) for run in session.logs.values()]
+        unfinished = "declined" if contents.events[-1:] == ["declined"] else "unfinished"
+        state = "finished" if session.is_finished(contents) else unfinished
+        about = (header.participant, header.visit, header.condition, header.simulated)
+        visits.append((*about, state, len(contents.answers), len(header.plan)))
+    columns = ["participant", "visit", "condition", "simulated", "state", "done", "planned"]
+    return Recorded(joined(frames, bank), pd.DataFrame(visits, columns=columns), headers, problems)
+
+
+def joined(frames: list[pd.DataFrame], bank: Bank | None) -> pd.DataFrame:
+    """Tables of trials as one, with every column, and with what the bank knows of each trial."""
+    frames = [frame for frame in frames if len(frame)]
+    trials = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    trials = trials.reindex(columns=list(COLUMNS))
+    for name in COLUMNS:
+        if name in _NUMBERS:
+            numbers = pd.to_numeric(trials[name])
+            trials[name] = numbers.astype(float if name in ("rt", "value", "level") else "Int64")
+        elif name == "simulated":
+            trials[name] = trials[name].eq(True)
+        else:
+            trials[name] = trials[name].astype(object).fillna("")
+    if bank is not None and len(trials):
+        design = bank.trials.reindex(trials["trial"])
+        known = design["trial"].notna().to_numpy()
+        for name in design.columns.intersection(_DESIGN):
+            trials.loc[known, name] = design[name].to_numpy()[known]
+        concepts = bank.stimuli["concept"].reindex(design["probe"]).fillna("")
+        trials["concept"] = concepts.to_numpy(dtype=object)
+    return trials
+
+
+def _rows(session: Visit, contents: Contents) -> pd.DataFrame:
+    header, rows = session.header, []
+    for number, answer in contents.answers.items():
+        trial, response = answer
+        rows.append(
+            {
+                **dict(zip(("option_1", "option_2", "option_3"), trial.options, strict=False)),
+                "number": number,
+                "trial": trial.name,
+                "task": trial.task,
+                "kind": trial.kind,
+                "query": trial.query,
+                "chosen": answer.chosen,
+                "rt": np.nan if response.rt is None else response.rt,
+                "value": np.nan if response.value is None else response.value,
+                "typed": TYPED_SEPARATOR.join(response.typed or ()),
+                "position": np.nan if response.position is None else response.position + 1,
+                "selected_by": trial.decision.get("by", ""),
+                "late_frames": response.details.get("late_frames", np.nan),
+            }
+        )
+    return pd.DataFrame(rows).assign(
+        participant=header.participant,
+        visit=header.visit,
+        condition=header.condition,
+        simulated=header.simulated,
+        source=header.file_name,
+    )

@@ -1,0 +1,1 @@
+"""The feature model's likelihoods, and the sampler that suits them."""

@@ -1,8 +1,0 @@
-"""Trials that other programs recorded."""
-
-from cocog_analysis.importing.convert import import_trials
-from cocog_analysis.importing.folder import read_imported
-from cocog_analysis.importing.layout import Layout
-from cocog_analysis.importing.tally import Imported
-
-__all__ = ["Imported", "Layout", "import_trials", "read_imported"]

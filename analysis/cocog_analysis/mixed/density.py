@@ -1,0 +1,153 @@
+"""The log posterior of a `Model` and its gradient, without PyTensor.
+
+Lab computers have no C compiler, and PyTensor's numba back end takes longer to compile a model
+than this takes to sample it. A test holds the density to that of `Model.to_pymc`.
+
+The sampled point is not the parameters. Fixed effects are whitened, and stand for what the data
+pin down: the effect plus the mean of those that vary around it. Varying effects are measured in
+about their posterior standard deviation, which removes the funnel at any amount of data.
+"""
+
+import numba
+import numpy as np
+from scipy.optimize import minimize
+
+from cocog_analysis.mixed.model import Model
+
+
+class Density:
+    """A point holds the log of each learned sd, and then a value for each effect."""
+
+    def __init__(self, model: Model) -> None:
+        self.terms = sorted([*model.terms, *model.lapse], key=lambda term: term.vary)
+        sizes = [len(term.labels) for term in self.terms]
+        starts = dict(zip((term.name for term in self.terms), np.cumsum([0, *sizes]), strict=False))
+        cells, options = model.votes.shape
+        data = [model.votes.astype(float)]
+        for terms, rows in ((model.terms, options - 1), (model.lapse, 1)):
+            shape = np.zeros((cells, rows, 1))
+            parts = [np.broadcast_arrays(t.index + starts[t.name], t.values, shape) for t in terms]
+            data += [np.dstack([p[n] for p in parts]).astype(k) for n, k in enumerate("id")]
+        self._data = tuple(map(np.ascontiguousarray, data))
+        self.varying = [term for term in self.terms if term.vary]
+        self.size, owner = len(self.varying) + sum(sizes), np.repeat(range(len(sizes)), sizes)
+        fixed = np.array([not term.vary for term in self.terms])[owner]
+        mean, scale = np.array([(term.mean, term.scale) for term in self.terms])[owner[fixed]].T
+        own = [np.zeros(len(t.labels)) if t.groups is None else t.groups for t in self.varying]
+        pairs = np.c_[owner[~fixed] - owner[fixed].max() - 1, np.concatenate(own)].astype(int)
+        kinds, group = np.unique(pairs, axis=0, return_inverse=True)
+
+        def pooled(values: np.ndarray) -> tuple[float, np.ndarray]:
+            value, pull = _likelihood(np.r_[values, np.zeros(len(group))], *self._data)
+            away = (values - mean) / scale
+            return (away @ away / 2 - value) / cells, (away / scale - pull[fixed]) / cells
+
+        mode = np.r_[minimize(pooled, mean, jac=True).x, np.zeros(len(group))]
+
+        def curvature(along: np.ndarray) -> np.ndarray:
+            low, high = (_likelihood(mode + h * along, *self._data)[1] for h in (-1e-4, 1e-4))
+            return (low - high) / 2e-4
+
+        rows = np.array([curvature(np.arange(len(mode)) == n) for n in range(len(mean))])
+        values, axes = np.linalg.eigh(rows[:, fixed] + np.diag(scale**-2))
+        whiten = np.ascontiguousarray(axes / np.sqrt(values.clip(scale.max() ** -2)))
+        shift = whiten @ whiten.T @ np.array([np.bincount(group, row) for row in rows[:, ~fixed]])
+        alone = sum(curvature(owner == n) * (owner == n) for n in np.unique(owner[~fixed]))
+        count = np.bincount(group).astype(float)
+        information = (np.bincount(group, np.asarray(alone)[~fixed]) / count).clip(0)
+        self._frame = (mode[fixed], whiten, shift, group, kinds[:, 0].copy(), count, information)
+        self._priors = (mean.copy(), scale.copy(), np.array([t.scale for t in self.varying], float))
+
+    def start(self, seed: int) -> np.ndarray:
+        point = np.random.default_rng(seed).uniform(-1, 1, self.size)
+        point[: len(self.varying)] += np.log(self._priors[2] / 2)
+        return point
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log density, up to a constant, and its gradient."""
+        return _density(point, self._data, self._frame, *self._priors)
+
+    def parameters(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Points (..., size) as each term's effects (..., labels) and sd (...), by their names."""
+        flat = np.array([_effects(one, *self._frame)[0] for one in points.reshape(-1, self.size)])
+        ends = np.cumsum([len(term.labels) for term in self.terms])
+        effects = np.split(flat.reshape(*points.shape[:-1], -1), ends[:-1], axis=-1)
+        named = {term.name: one for term, one in zip(self.terms, effects, strict=True)}
+        return named | {f"{t.name}_sd": np.exp(points[..., n]) for n, t in enumerate(self.varying)}
+
+
+_compiled = numba.njit(cache=True, error_model="numpy", nogil=True)
+
+
+@_compiled
+def _effects(point, mode, whiten, shift, group, kind, count, information):  # type: ignore[no-untyped-def]
+    """All effects and, for each group of varying ones, its sd, its unit and its mean."""
+    sd, free = np.exp(point[kind]), point[len(point) - len(group) :]
+    unit, centre = sd / np.sqrt(1 + sd**2 * information), np.bincount(group, free) / count
+    varying = unit[group] * (free - centre[group]) + (sd * centre)[group]
+    whitened = point[kind[-1] + 1 : len(point) - len(group)]
+    fixed = mode + whiten @ whitened - shift @ (sd * centre)
+    return np.concatenate((fixed, varying)), sd, unit, sd * centre
+
+
+@_compiled
+def _density(point, data, frame, mean, scale, spread):  # type: ignore[no-untyped-def]
+    _, whiten, shift, group, kind, count, _ = frame
+    effects, sd, unit, centre = _effects(point, *frame)
+    value, pull = _likelihood(effects, *data)
+    logs, varying = point[: len(spread)], effects[len(mean) :]
+    away, z, wide = (
+        (effects[: len(mean)] - mean) / scale,
+        varying / sd[group],
+        np.exp(logs) / spread,
+    )
+    value += logs.sum() - (away @ away + z @ z + wide @ wide) / 2 + (count - 1) @ np.log(unit / sd)
+    on_fixed, on_varying = pull[: len(mean)] - away / scale, pull[len(mean) :] - z / sd[group]
+    summed = np.bincount(group, on_varying)
+    on_centre = summed - on_fixed @ shift
+    on_free = unit[group] * on_varying + ((sd * on_centre - unit * summed) / count)[group]
+    stretch = np.bincount(group, on_varying * (varying - centre[group])) + count - 1
+    on_sd = stretch * (unit / sd) ** 2 + on_centre * centre + np.bincount(group, z**2) - count + 1
+    return value, np.concatenate(
+        (np.bincount(kind, on_sd) + 1 - wide**2, on_fixed @ whiten, on_free)
+    )
+
+
+@_compiled
+def _likelihood(effects, votes, index, values, lapse_index, lapse_values):  # type: ignore[no-untyped-def]
+    """The log likelihood, and its gradient in the effects."""
+    options, total, product, last, lapse = votes.shape[1], 0.0, 1.0, np.nan, 0.0
+    pull, odds, ratios = np.zeros(len(effects)), np.ones(options), np.zeros(options)
+    for cell in range(len(votes)):
+        logit, whole, mean, on_lapse = 0.0, 1.0, 0.0, 0.0
+        for n in range(lapse_index.shape[2]):
+            logit += effects[lapse_index[cell, 0, n]] * lapse_values[cell, 0, n]
+        if logit != last:
+            last, lapse = logit, 0.5 / (1 + np.exp(-logit))
+        for option in range(1, options):
+            logit = 0.0
+            for n in range(index.shape[2]):
+                logit += effects[index[cell, option - 1, n]] * values[cell, option - 1, n]
+            odds[option] = np.exp(min(logit, 600.0))
+            whole += odds[option]
+        for option in range(options):
+            count, share = votes[cell, option], odds[option] / whole
+            chance = lapse / options + (1 - lapse) * share
+            ratios[option] = count / chance
+            mean += ratios[option] * share
+            on_lapse += ratios[option] * (1 / options - share)
+            if count > 4:
+                total += count * np.log(chance)
+            else:  # one logarithm serves many small cells
+                for _ in range(int(count)):
+                    product *= chance
+        if product < 1e-100:
+            total, product = total + np.log(product), 1.0
+        for option in range(1, options):
+            slope = (1 - lapse) * odds[option] / whole * (ratios[option] - mean)
+            for n in range(index.shape[2]):
+                pull[index[cell, option - 1, n]] += slope * values[cell, option - 1, n]
+        on_lapse *= lapse * (1 - 2 * lapse)
+        for n in range(lapse_index.shape[2]):
+            pull[lapse_index[cell, 0, n]] += on_lapse * lapse_values[cell, 0, n]
+    return total + np.log(product), pull

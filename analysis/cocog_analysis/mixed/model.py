@@ -1,0 +1,82 @@
+"""A model is a list of terms, as in a formula of lme4 or brms. `to_pymc` says what they mean."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Term:
+    """An effect for each of the `labels`. A cell gets the one at its `index`, times its `values`.
+
+    Effects are Normal(`mean`, `scale`). If they `vary`, they are Normal(0, sd) instead, and that
+    sd is learned from HalfNormal(`scale`). `index` and `values` broadcast to the shape (cells,
+    options - 1, entries), whose entries are summed.
+
+    `groups` (labels,) tells the sampler which of the varying effects share a fixed one.
+    """
+
+    name: str
+    labels: Sequence[Any]
+    index: np.ndarray
+    values: np.ndarray
+    scale: float
+    vary: bool = False
+    mean: float = 0.0
+    groups: np.ndarray | None = None
+
+
+def term(name: str, values: Any, by: pd.Series | None, scale: float, **more: Any) -> Term:
+    """A term of a choice between two options: one effect, or one for each value of `by`."""
+    index, labels = (0, [""]) if by is None else pd.factorize(by, sort=True)
+    index, values = (np.reshape(np.asarray(part), (-1, 1, 1)) for part in (index, values))
+    return Term(name, list(labels), index, values, scale, **more)
+
+
+@dataclass(frozen=True)
+class Model:
+    """`votes` (cells, options) counts choices. `terms` add up to each later option's logit.
+
+    A participant guesses on a share of trials of up to a half, whose logit is the sum of `lapse`.
+    """
+
+    terms: list[Term]
+    lapse: list[Term]
+    votes: np.ndarray
+
+    def to_pymc(self) -> Any:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's 1.0
+            import pymc as pm
+            import pytensor.tensor as pt
+
+        def added(term: Term) -> Any:
+            model.add_coord(dim := f"{term.name}_of", list(map(str, term.labels)))
+            if term.vary:
+                sd = pm.HalfNormal(f"{term.name}_sd", term.scale)
+                effect = pm.Deterministic(
+                    term.name, sd * pm.Normal(f"{term.name}_z", dims=dim), dims=dim
+                )
+            else:
+                effect = pm.Normal(term.name, term.mean, term.scale, dims=dim)
+            return (effect[term.index] * pt.as_tensor(term.values)).sum(axis=-1)
+
+        cells, options = self.votes.shape
+        with pm.Model() as model:
+            logits = sum(map(added, self.terms), pt.zeros((cells, options - 1)))
+            attentive = pt.special.softmax(pt.join(1, pt.zeros((cells, 1)), logits), axis=1)
+            lapse = pt.sigmoid(sum(map(added, self.lapse))) / 2
+            chances = lapse / options + (1 - lapse) * attentive
+            pm.Multinomial("votes", self.votes.sum(axis=1), chances, observed=self.votes)
+        return model
+
+
+def lapses(participant: pd.Series) -> list[Term]:
+    """A lapse rate of about 4%, which differs between people."""
+    return [
+        term("lapse_logit", 1, None, 1.0, mean=-2.5),
+        term("participant_lapse_logit", 1, participant, 0.7, vary=True),
+    ]

@@ -1,0 +1,1 @@
+"""How many participants and trials a study needs."""

@@ -1,0 +1,30 @@
+"""The plot of a power analysis."""
+
+from pathlib import Path
+
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from cocog_analysis.power.simulation import ALPHA, WANTED, Power
+from cocog_stim.io.files import replacing
+from cocog_stim.io.pages import BLUE, GREY, ORANGE, plotting
+
+
+def save_plot(power: Power, path: Path) -> None:
+    with plotting(7, 4) as figure:
+        axes = figure.subplots()
+        for curve, colour in zip(power.curves, (BLUE, GREY, ORANGE), strict=False):
+            label = f"{curve.trials} trials (repeats: {curve.repeats})"
+            axes.plot(
+                curve.participants, curve.power, "o-", color=colour, markersize=3, label=label
+            )
+        own = power.curves[0]
+        axes.plot(own.participants, own.false_positives, ":", color=BLUE, label="with no effect")
+        for level in (ALPHA, WANTED):
+            axes.axhline(level, color=GREY, linewidth=0.5)
+        axes.set(xlabel="participants", ylabel="studies that find an effect", ylim=(0, 1.02))
+        axes.set_title(f"Simulated power for a slope of {power.effect.slope:g}")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend()
+        with replacing(path) as scratch:
+            figure.savefig(scratch, dpi=130)

@@ -1,0 +1,1 @@
+"""Psychometric curves: did the intervention move choices?"""

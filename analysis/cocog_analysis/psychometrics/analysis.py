@@ -1,0 +1,86 @@
+"""The curves in a study's report: of the real continua, of each condition, and of the shams."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from cocog_analysis.analysis import Analysis, Context
+from cocog_analysis.mixed.sampling import sampling_methods
+from cocog_analysis.psychometrics.fit import Psychometrics, fit_psychometrics
+from cocog_analysis.psychometrics.section import section
+from cocog_analysis.report.methods.wording import counted
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A fit for each condition, or None where its answers were too few."""
+
+    fits: dict[str, Psychometrics | None]
+
+    def summary(self) -> dict[str, Any]:
+        return {name: fit and fit.summary() for name, fit in self.fits.items()}
+
+
+def _trials(context: Context, sham: bool) -> pd.DataFrame:
+    main = context.cohort.main
+    return main[(main["continuum"] != "") & ((main["control"] != "") == sham)]
+
+
+def _fit(context: Context, trials: pd.DataFrame, file: str) -> Psychometrics | None:
+    if trials.empty:
+        return None
+    inputs, simulated = context.inputs, context.cohort.simulated
+    fit = fit_psychometrics(
+        trials, draws=inputs.settings.draws, seed=inputs.seed, simulated=simulated
+    )
+    return fit.saved(context.folder / f"{file}.nc")
+
+
+def _fit_conditions(context: Context) -> Conditions | None:
+    groups = dict(iter(_trials(context, sham=False).groupby("condition")))
+    fits = dict.fromkeys(groups)
+    for number, name in enumerate(groups if len(groups) > 1 else (), 1):
+        with context.attempt(f"In the condition {name}"):
+            fits[name] = _fit(context, groups[name], f"psychometrics-condition-{number}")
+    return Conditions(fits) if len(groups) > 1 else None
+
+
+def _methods(fit: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"{counted(fit['choices'], 'choice')} between the two references of a continuum were "
+        "modelled as a logistic function of its level, with a lapse rate and a side bias. Slope "
+        "and intercept varied by participant and by continuum, and lapse rate and side bias by "
+        "participant."
+    )
+    yield sampling_methods(fit)
+
+
+ANALYSIS = Analysis(
+    "psychometrics",
+    "Psychometric fit",
+    lambda context: _fit(context, _trials(context, sham=False), "psychometrics"),
+    partial(section, title="Did the intervention move choices?"),
+    _methods,
+)
+CONDITIONS = Analysis(
+    "conditions",
+    "Conditions",
+    _fit_conditions,
+    lambda result, context: Markup().join(
+        section(fit, context, f"In the condition {name}", pictures=False)
+        for name, fit in result.fits.items()
+        if fit
+    ),
+    lambda _: ["The same model was fitted separately to each condition."],
+)
+SHAM = Analysis(
+    "sham",
+    "Fit to the sham edits",
+    lambda context: _fit(context, _trials(context, sham=True), "psychometrics-sham"),
+    partial(section, title="Did the sham edit move choices?"),
+    lambda _: ["The same model was fitted separately to the sham edits."],
+)

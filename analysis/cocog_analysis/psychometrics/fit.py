@@ -1,0 +1,171 @@
+"""Did the intervention move choices? Choice against level, and what the fit says in words."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from cocog_analysis.mixed.sampling import Posterior, sample, save_netcdf
+from cocog_analysis.psychometrics.model import count_cells, curves
+from cocog_stim.choice.scores import Estimate
+
+EFFECTS = ["slope", "intercept", "side_bias", "lapse_logit"]
+SMALL_SLOPE = 0.4
+"""A slope that moves choices by 20 percentage points from one end of a continuum to the other."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Posterior draws of one psychometric function, for a participant with no side bias."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    lapses: np.ndarray
+
+    @property
+    def slope(self) -> Estimate:
+        return Estimate.of(self.slopes)
+
+    @property
+    def direction(self) -> int:
+        """1 or -1 if the slope's 95% interval excludes zero, else 0."""
+        return int(self.slope.low > 0) - int(self.slope.high < 0)
+
+    @property
+    def pse(self) -> Estimate | None:
+        """The level of subjective equality. A curve that may be flat has none."""
+        return Estimate.of(-self.intercepts / self.slopes) if self.direction else None
+
+    def at(self, levels: np.ndarray) -> np.ndarray:
+        """The chance of the `toward` option: (draws, levels)."""
+        logits = np.outer(self.slopes, levels) + self.intercepts[:, None]
+        return self.lapses[:, None] / 2 + (1 - self.lapses[:, None]) * expit(logits)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "slope": asdict(self.slope),
+            "probability_positive": float((self.slopes > 0).mean()),
+            "pse": self.pse and asdict(self.pse),
+        }
+
+
+@dataclass(frozen=True)
+class Psychometrics:
+    """A fit to `cells`, with its posterior as ArviZ data."""
+
+    cells: pd.DataFrame
+    posterior: Any
+    sampled: Posterior
+    file: str = ""
+
+    def _draws(self, name: str, **where: str) -> np.ndarray:
+        return self.posterior.posterior[name].sel(where).to_numpy().ravel()
+
+    @cached_property
+    def population(self) -> Curve:
+        slope, intercept, lapse = (
+            self._draws("population", effect=name) for name in ("slope", "intercept", "lapse_logit")
+        )
+        return Curve(slope, intercept, expit(lapse) / 2)
+
+    @cached_property
+    def continua(self) -> dict[str, Curve]:
+        """Each continuum's curve, for the average of these participants."""
+        return {
+            name: Curve(
+                self._draws("by_continuum", continuum=name, curve_effect="slope"),
+                self._draws("by_continuum", continuum=name, curve_effect="intercept"),
+                self.population.lapses,
+            )
+            for name in self.posterior.posterior["continuum"].to_numpy().tolist()
+        }
+
+    @property
+    def slope(self) -> Estimate:
+        """The population's slope, in logits for each unit of level."""
+        return self.population.slope
+
+    @property
+    def pse(self) -> Estimate | None:
+        return self.population.pse
+
+    @property
+    def converged(self) -> bool:
+        return self.sampled.converged
+
+    @property
+    def verdict(self) -> str:
+        curve = self.population
+        slope, positive = curve.slope, (curve.slopes > 0).mean()
+        low, high = np.median(curve.at(np.array([-1, 1])), axis=0)
+        figures = f"slope {slope.value:.2f}, 95% interval {slope.low:.2f} to {slope.high:.2f}"
+        if curve.direction:
+            sure = max(positive, 1 - positive)
+            way = "as intended" if curve.direction > 0 else "the opposite way to the one intended"
+            text = (
+                f"The intervention moved choices {way}. From the lowest level to the highest, the "
+                f"answer that it should favour went from {low:.0%} to {high:.0%} of choices "
+                f"({figures}). The probability that the effect has this direction is "
+                f"{'over 99%' if sure > 0.99 else f'{sure:.0%}'}."
+            )
+        elif max(-slope.low, slope.high) < SMALL_SLOPE:
+            text = (
+                f"No effect of the intervention was found ({figures}). Any effect is smaller than "
+                "20 percentage points from the lowest level to the highest."
+            )
+        elif all(one.direction > 0 for one in self.continua.values()):
+            text = (
+                "The intervention moved these participants' choices as intended on every "
+                f"continuum, but that is too little to say that it does so in general ({figures}). "
+                "More continua or participants would narrow the interval."
+            )
+        else:
+            text = (
+                f"No effect of the intervention was found, but the data are too few to rule one "
+                f"out ({figures}). More participants or continua would narrow the interval."
+            )
+        return self.sampled.caution(text)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            **self.sampled.summary(),
+            "verdict": self.verdict,
+            "effect": self.population.direction != 0,
+            **self.population.summary(),
+            "lapse": asdict(Estimate.of(self.population.lapses)),
+            "side_bias": asdict(Estimate.of(self._draws("population", effect="side_bias"))),
+            "choices": int(self.cells["n"].sum()),
+            "posterior": self.file,
+            "continua": {name: curve.summary() for name, curve in self.continua.items()},
+        }
+
+    def saved(self, path: Path) -> Self:
+        save_netcdf(self.posterior, path)
+        return replace(self, file=path.name)
+
+
+def fit_psychometrics(
+    trials: pd.DataFrame, *, draws: int | None, seed: int, simulated: bool
+) -> Psychometrics:
+    """Fit the hierarchical model to tidy main trials."""
+    cells = count_cells(trials)
+    sampled = sample(curves(cells), draws, seed)
+    named, owners = sampled.named, {"participant": EFFECTS, "continuum": EFFECTS[:2]}
+    kept = {"population": np.concatenate([named[effect] for effect in EFFECTS], axis=-1)}
+    own = {of: np.stack([named[f"{of}_{e}"] for e in owners[of]], axis=-2) for of in owners}
+    means = {of: effects.mean(axis=-1, keepdims=True) for of, effects in own.items()}
+    average = kept["population"][..., None] + means["participant"]
+    average[..., :2, :] += means["continuum"]
+    coords = {"effect": EFFECTS, "curve_effect": EFFECTS[:2]}
+    dims = {"population": ["effect"]}
+    for (of, effects), axis in zip(owners.items(), list(coords), strict=True):
+        kept[f"{of}_sd"] = np.stack([named[f"{of}_{effect}_sd"] for effect in effects], axis=-1)
+        kept[f"by_{of}"] = average[..., : len(effects), :] + own[of] - means[of]
+        coords[of], dims[f"{of}_sd"], dims[f"by_{of}"] = sorted(set(cells[of])), [axis], [axis, of]
+    return Psychometrics(
+        cells, sampled.as_arviz(kept, simulated, coords=coords, dims=dims), sampled
+    )

@@ -1,0 +1,1 @@
+"""Refit the concept encoder to a study's answers."""

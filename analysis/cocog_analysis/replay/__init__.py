@@ -1,0 +1,1 @@
+"""What adaptive selection would have saved on people who were recorded."""

@@ -1,0 +1,54 @@
+"""A replay's result, as a table of text and as a page with the learning curves."""
+
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from cocog_stim.io.pages import BLUE, GREY, figure_uri, plotting, render
+
+
+def sentences(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    for count, (low, high) in summary["savings_intervals"].items():
+        least = "at least " if count in summary["lower_bounds"] else ""
+        interval = f" (95% interval {low:.1f} to {high:.1f})" if summary["participants"] > 1 else ""
+        lines.append(
+            f"To match {count} adaptive trials, random selection needs "
+            f"{least}{summary['savings'][count]:.2f} times as many{interval}."
+        )
+    lines = lines or ["Nobody answered enough trials to measure a saving; that takes about 65."]
+    return ["These answers are simulated."] * summary["simulated"] + lines
+
+
+def text(summary: dict[str, Any]) -> str:
+    lines = [f"Held-out log loss of {summary['participants']} people:", "trials  adaptive  random"]
+    for count, one in summary["log_loss"]["adaptive"].items():
+        random = summary["log_loss"]["random"][count]["value"]
+        lines.append(f"{count:>6}  {one['value']:8.4f}  {random:6.4f}")
+    return "\n".join([*lines, *sentences(summary)])
+
+
+def page(summary: dict[str, Any], trials: Path) -> Markup:
+    with plotting(10, 3.6) as figure:
+        curves, gap = figure.subplots(1, 2)
+        for name, colour in (("random", GREY), ("adaptive", BLUE)):
+            points = summary["log_loss"][name]
+            points = {int(n): one["value"] for n, one in points.items() if int(n) <= 800}
+            curves.plot(list(points), list(points.values()), ".-", color=colour, label=name)
+        curves.set(xlabel="trials", ylabel="held-out log loss")
+        curves.legend()
+        _band(gap, summary["advantage"])
+        plot = figure_uri(figure)
+    about = {"lines": sentences(summary), "people": summary["participants"], "file": trials.name}
+    return render(__name__, "page.html", plot=plot, **about)
+
+
+def _band(axes: Axes, curve: dict[str, dict[str, float]]) -> None:
+    counts = [int(count) for count in curve]
+    low, value, high = ([one[key] for one in curve.values()] for key in ("low", "value", "high"))
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.fill_between(counts, low, high, color=BLUE, alpha=0.18, linewidth=0)
+    axes.plot(counts, value, ".-", color=BLUE)
+    axes.set(xlabel="trials", ylabel="random less adaptive, with 95% interval")

@@ -1,0 +1,176 @@
+"""Replay: how many trials would adaptive selection have saved on people who were recorded?
+
+Each person's trials are split into a pool and a held-out part. The selector of live sessions
+picks from the pool, and learns an answer only by picking its trial. Random selection draws from
+the same pool, with the same model and the same prior, which comes from other people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from cocog_analysis.replay.savings import COUNTS, Curves
+from cocog_analysis.weights.population import (
+    Answers,
+    answers_of,
+    fit_hierarchy,
+    rows_by_person,
+    shuffled_options,
+)
+from cocog_run.selection.adaptive.candidates import MOST_CANDIDATES, Candidates
+from cocog_run.selection.adaptive.model import SIDE, Belief, check_size, log_loss, posterior
+from cocog_run.selection.adaptive.selector import AdaptiveSelector
+from cocog_run.selection.adaptive.weights import WeightLearner
+from cocog_run.selection.settings import SelectionSettings
+from cocog_run.session.session import Session, answer_all
+from cocog_run.session.trials import Response, Trial
+from cocog_stim.choice.rule import Choices, evidence, softmax
+from cocog_stim.choice.scores import losses, triplet_groups
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log, track
+from cocog_stim.core.seeds import derive_seed, generator
+from cocog_stim.io.users.trials import flagged, read_trials, table_choices
+from cocog_stim.spaces.stimuli import read_array
+
+FEWEST_TRIPLETS = 20
+_FOLDS, _RUNS, _ORDERS = 5, 50, 4
+
+
+@dataclass(frozen=True)
+class RecordedPerson:
+    """The responder who gives the answer on record: `chosen` holds it by the trial's name."""
+
+    chosen: dict[str, str]
+
+    def respond(self, trial: Trial) -> Response:
+        return Response(trial.options.index(self.chosen[trial.name]))
+
+
+def replay_files(embedding: Path, population: Path, trials: Path, *, seed: int) -> dict[str, Any]:
+    """Read the three files of `cocog replay`, and return the summary of its curves."""
+    concepts = read_array(embedding)
+    check_size(concepts.shape[1], embedding)
+    if not concepts.any():
+        raise CocogError(f"{embedding} holds only zeros. Name a matrix of concepts.")
+    tables = [read_trials(path) for path in (population, trials)]
+    others, people = (table_choices(table, len(concepts)) for table in tables)
+    for path, choices in ((population, others), (trials, people)):
+        if choices.participants is None or (choices.votes.sum(axis=1) != 1).any():
+            raise CocogError(f"{path} needs a `participant` column, and one answer in each row.")
+    if others.task != people.task:
+        raise CocogError(f"{population} is {others.task}, but {trials} is {people.task}.")
+    simulated = [bool(flagged(table, "simulated").any()) for table in tables]
+    if simulated[0] != simulated[1]:
+        raise CocogError(f"Only one of {population} and {trials} is simulated. Use one kind.")
+    return replay(concepts, others, people, seed=seed).summary(seed) | {"simulated": simulated[1]}
+
+
+def replay(
+    concepts: np.ndarray, population: Choices, trials: Choices, *, seed: int, most: int = 400
+) -> Curves:
+    """Replay up to `most` adaptive trials for each person in `trials`.
+
+    Both tables need participants and single answers. Whoever is in both is left out of the prior.
+    """
+    assert population.participants is not None and trials.participants is not None
+    others = ~np.isin(population.participants, np.unique(trials.participants))
+    if not others.any():
+        raise CocogError(
+            "Everyone in --population is also in --trials, and the prior must come from other "
+            "people. Split the people between the files or, if they differ, their ids."
+        )
+    if not others.all():
+        log.warning("Participants who are in both files are left out of the prior.")
+    population = shuffled_options(population.take(others), generator(seed, "prior"))
+    trials = shuffled_options(trials, generator(seed, "trials"))
+    people = [trials.take(rows) for rows in rows_by_person(trials).values()]
+    enough = [one for one in people if triplet_groups(one).max() + 1 >= FEWEST_TRIPLETS]
+    if not enough:
+        raise CocogError(f"Nobody in --trials answered {FEWEST_TRIPLETS} different triplets.")
+    if few := len(people) - len(enough):
+        log.warning("%d people with under %d triplets are left out.", few, FEWEST_TRIPLETS)
+    log.info("Fitting the prior")
+    concepts = _calibrated(concepts, population)
+    prior = sideless_prior(concepts, population, seed)
+    folds = min(_FOLDS, -(-_RUNS // len(enough)))
+    curves = [
+        _person(concepts, prior, one, folds, most, derive_seed(seed, "person", number))
+        for number, one in enumerate(track(enough, f"Replaying {len(enough)} people"))
+    ]
+    return Curves(*(np.array(part) for part in zip(*curves, strict=True)))
+
+
+def sideless_prior(concepts: np.ndarray, population: Choices, seed: int) -> Belief:
+    """The prior for a new person, without a side bias: shuffled positions mean nothing."""
+    prior = fit_hierarchy(population, concepts, seed).newcomer
+    mean, covariance = prior.mean.copy(), prior.covariance.copy()
+    mean[SIDE] = covariance[SIDE] = covariance[:, SIDE] = 0
+    covariance[SIDE, SIDE] = 1e-8
+    return Belief(mean, covariance)
+
+
+def learning_curve(
+    prior: Belief, picked: Answers, held_out: Answers, counts: Sequence[int] | np.ndarray
+) -> list[float]:
+    """The mean held-out log loss after each count of the `picked` trials."""
+    curve, mode = {}, prior.mean
+    counts = np.minimum(counts, len(picked.votes)).tolist()
+    for count in dict.fromkeys(counts):
+        mode = posterior(prior, picked.design[:, :count], picked.votes[:count], mode).mean
+        curve[count] = log_loss(*held_out, mode) / len(held_out.votes)
+    return [curve[count] for count in counts]
+
+
+def _calibrated(concepts: np.ndarray, population: Choices) -> np.ndarray:
+    """The embedding in the unit in which weights of 1 fit the population best."""
+    concepts = concepts / np.sqrt(np.square(concepts, dtype=float).sum(axis=1).mean())
+    some = population.take(np.arange(0, len(population), len(population) // 20_000 + 1))
+    logits = evidence(some.task, concepts, some.triplets).sum(axis=-1)
+    best = minimize_scalar(
+        lambda power: losses(some, softmax(np.exp(power) * logits)).sum(), bounds=(-1, 7)
+    )
+    return concepts * np.exp(best.x / 2)
+
+
+def _person(
+    concepts: np.ndarray, prior: Belief, person: Choices, folds: int, most: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """One person's two curves and pool size. Repeats of a triplet stay on one side of a split."""
+    rng, groups = generator(seed, "splits"), triplet_groups(person)
+    fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
+    adaptive, random, sizes = [], [], []
+    for fold in range(folds):
+        pool = rng.permutation(np.flatnonzero(fold_of != fold))[:MOST_CANDIDATES]
+        held_out = answers_of(person, concepts, np.flatnonzero(fold_of == fold))
+        picks = pool[adaptive_picks(concepts, prior, person.take(pool), most, seed)]
+        picked = answers_of(person, concepts, picks)
+        adaptive.append(learning_curve(prior, picked, held_out, COUNTS[most >= COUNTS]))
+        for _ in range(_ORDERS):
+            picked = answers_of(person, concepts, rng.permutation(pool)[: COUNTS[-1]])
+            random.append(learning_curve(prior, picked, held_out, COUNTS))
+        sizes.append(len(pool))
+    return np.mean(adaptive, axis=0), np.mean(random, axis=0), float(np.mean(sizes))
+
+
+def adaptive_picks(
+    concepts: np.ndarray, prior: Belief, pool: Choices, most: int, seed: int
+) -> list[int]:
+    """The rows of `pool` that the selector picks, in order."""
+    fixed = 3 - pool.votes.shape[1]
+    trials = [
+        Trial(str(row), pool.task, tuple(names[fixed:]), "".join(names[:fixed]))
+        for row, names in enumerate(pool.triplets.astype(str).tolist())
+    ]
+    positions = pool.votes.argmax(axis=1)
+    person = RecordedPerson(
+        {t.name: t.options[at] for t, at in zip(trials, positions, strict=True)}
+    )
+    candidates = Candidates(pool.task, [str(row) for row in range(len(concepts))], trials)
+    learner = WeightLearner(pool.task, concepts, candidates.triplets, prior)
+    settings = SelectionSettings(random_share=0, max_repeats=1)
+    selector = AdaptiveSelector(trials[:most], candidates, learner.advise, settings, seed)
+    return [int(answer.trial.name) for answer in answer_all(Session(selector), person)]

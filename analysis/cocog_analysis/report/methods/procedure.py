@@ -1,0 +1,109 @@
+"""What the sessions were like, from their logs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from cocog_analysis.report.methods.wording import counted, joined, spread
+from cocog_run.session.log import Header
+from cocog_stim.tasks import CHOICE_TASKS, TASKS
+
+_DEVICES = {"both": "keyboard or mouse", "keyboard": "keyboard", "mouse": "mouse"}
+_AIMS = {"weights": "each participant's concept weights", "continua": "each continuum's curve"}
+
+
+def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
+    yield f"The task was to {joined(TASKS[task].description for task in trials['task'].unique())}."
+    kinds = pd.crosstab(trials["participant"], trials["kind"])
+    seen = [
+        f"{spread(kinds[kind])} {kind}" for kind in ("practice", "main", "catch") if kind in kinds
+    ]
+    visits = trials.groupby("participant")["visit"].nunique()
+    over = f", in {spread(visits)} visits" if visits.max() > 1 else ""
+    yield f"Each participant contributed {joined(seen)} trials{over}."
+    if (trials["selected_by"] == "adaptive").any():
+        yield from _selection(trials["selected_by"].value_counts(), headers)
+    if headers:
+        yield from _sessions(headers)
+    imported = trials[~trials["source"].isin([header.file_name for header in headers])]
+    if len(imported):
+        yield (
+            f"{counted(len(imported), 'trial was', 'trials were')} imported from "
+            f"{counted(imported['source'].nunique(), 'file')} [software, timing and display]."
+        )
+    late = trials["late_frames"].dropna()
+    if len(late) and not trials["simulated"].all():
+        yield f"A frame was late in {(late > 0).sum():,} of {counted(len(late), 'trial')}."
+
+
+def _selection(counts: pd.Series, headers: Sequence[Header]) -> Iterator[str]:
+    aims = [
+        _AIMS[selection["aim"] or CHOICE_TASKS[header.task].aim]
+        for header in headers
+        if (selection := header.settings.get("selection", {})).get("method") == "adaptive"
+    ]
+    aim = f", to learn about {joined(aims, 'or')}" if aims else ""
+    adaptive = counted(counts["adaptive"], "trial was", "trials were")
+    yield f"In all, {adaptive} chosen in view of earlier answers{aim}."
+    if "random" in counts:
+        yield f"Another {counts['random']:,} were drawn at random, to evaluate the models."
+    if "fallback" in counts:
+        yield f"In {counts['fallback']:,} more, a random trial stood in for a late choice."
+
+
+def _sessions(headers: Sequence[Header]) -> Iterator[str]:
+    """Where sessions differed, every value that was used is named."""
+
+    def each(words: Callable[[Header], object]) -> str:
+        return joined(map(words, headers), "or")
+
+    task = TASKS[headers[0].task]
+    if task.scaled:
+        yield f"The scale had {each(lambda one: _settings(one)['scale_points'])} points."
+    drawn = "Order and sides were" if len(task.options) > 1 else "Trial order was"
+    yield f"{drawn} drawn for each participant, with seed {each(lambda one: one.seed)}."
+    ours = f"cocog-stim {each(lambda one: one.versions['cocog-stim'])}"
+    if headers[0].simulated:
+        how = "from made-up features of the stimuli"
+        if task.name in CHOICE_TASKS:
+            how = "each with its own concept weights, lapse rate and side bias"
+        yield f"The observers were simulated by {ours}, {how}."
+        return
+    days = sorted(header.started[:10] for header in headers)
+    when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
+    psychopy = each(lambda one: one.versions["psychopy"])
+    yield f"Sessions ran {when} with {ours} and PsychoPy {psychopy} (Peirce et al., 2019)."
+    if displays := [_display(one.apparatus) for one in headers if "window" in one.apparatus]:
+        yield f"The display was {joined(displays, 'or')}."
+    yield f"Each stimulus was fitted into a square of {each(lambda one: _size(_settings(one)))}."
+    fixation = each(lambda one: f"{_settings(one)['fixation']:g} s")
+    stay = each(lambda one: _seconds(_settings(one)["duration"], "for {} s", "until the answer"))
+    yield f"After {fixation} of fixation, the stimuli stayed {stay}."
+    limit = each(
+        lambda one: _seconds(_settings(one)["time_limit"], "within {} s", "with no time limit")
+    )
+    device = each(lambda one: _DEVICES[_settings(one)["response"]])
+    yield f"Answers were {'typed' if task.typed else f'given by {device}'}, {limit}."
+
+
+def _settings(header: Header) -> dict[str, Any]:
+    session = header.settings["session"]
+    condition = session["conditions"].get(header.condition) or {}
+    return session | {"duration": condition.get("duration") or session["duration"]}
+
+
+def _seconds(value: float | None, wording: str, otherwise: str) -> str:
+    return wording.format(f"{value:g}") if value else otherwise
+
+
+def _size(settings: dict[str, Any]) -> str:
+    if degrees := settings["size_degrees"]:
+        return f"{degrees:g}° of visual angle at {settings['monitor']['distance_cm']:g} cm"
+    return f"{100 * settings['size']:g}% of the window's height"
+
+
+def _display(apparatus: dict[str, Any]) -> str:
+    width, height = apparatus["window"]
+    rate = f"at {apparatus['refresh_rate']:.0f} Hz" if apparatus["vsync"] else "without vsync"
+    return f"a {width} × {height} pixel {'window' if apparatus['windowed'] else 'screen'} {rate}"

@@ -1,0 +1,142 @@
+"""How the stimuli were made, from the bank's manifest."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from cocog_analysis.report.methods.wording import counted, joined, spread
+from cocog_stim.bank.store import Bank
+from cocog_stim.renderers import renderer_class
+from cocog_stim.spaces.space import Space
+
+_BACKBONES = {
+    "dinov2-small": "DINOv2-small (Oquab et al., 2024)",
+    "dinov2-small-112": "DINOv2-small at 112 pixels (Oquab et al., 2024)",
+    "dinov2-small-object": "attention-pooled DINOv2-small (Oquab et al., 2024)",
+    "siglip-base": "SigLIP ViT-B/16 (Zhai et al., 2023)",
+    "siglip2-base": "SigLIP 2 ViT-B/16 (Tschannen et al., 2025)",
+    "clip-vit-h-14": "OpenCLIP ViT-H/14 (Cherti et al., 2023)",
+    "clip-vit-b-32": "OpenCLIP ViT-B/32 (Cherti et al., 2023)",
+}
+_SPACES = {
+    **dict.fromkeys(
+        ["things-small", "things-siglip"],
+        ", fitted to the SPoSE embedding (Hebart et al., 2020) on photos from THINGSplus "
+        "(Stoinski et al., 2024)",
+    ),
+    "creatures": ", fitted to the drawing factors of computer-drawn creatures",
+    "cocog-42": ", the authors' published encoder",
+}
+_ADDED = {
+    "words": "that the backbone's text encoder reads from these words",
+    "examples": "between the mean embeddings of two sets of example pictures [their origin]",
+}
+_SETS = {
+    "sham": ("sham continuum, which kept its concepts", "sham continua, which kept their concepts"),
+    "samples": ("set of pictures with equal concepts", "sets of pictures with equal concepts"),
+    "prompts": ("set with a picture for each prompt", "sets with a picture for each prompt"),
+}
+
+
+def sentences(
+    trials: pd.DataFrame, bank: Bank | None, space: tuple[str, Space] | None
+) -> Iterator[str]:
+    if bank is None:
+        columns = ["query", "option_1", "option_2", "option_3"]
+        shown = {name for column in columns for name in trials[column].unique()} - {""}
+        yield f"The trials showed {counted(len(shown), 'picture')} [their origin]."
+        if space:
+            name, used = space
+            yield _encoder(used.backbone, len(used.labels), name, used.hash)
+        return
+    manifest, recipe = bank.manifest, bank.manifest.get("recipe", {})
+    seed = f", seed {recipe['seed']}" if "seed" in recipe else ""
+    yield f"The stimulus bank held {_contents(bank.stimuli)} (SHA-256 {bank.hash[:12]}{seed})."
+    if manifest.get("simulated_features"):
+        yield "The features had been listed by simulated observers."
+    if backbone := manifest.get("backbone"):
+        added = manifest.get("added", {})
+        count = len(bank.labels) - len(added)
+        yield _encoder(backbone, count, recipe["space"], manifest["hashes"]["space"])
+        for label, kind in added.items():
+            yield f"The concept “{label}” was added as a direction {_ADDED[kind]}."
+    yield from _continua(bank)
+    if "renderer" in recipe:
+        yield from _rendering(manifest)
+        yield from _checks(bank)
+    if weights := manifest.get("weights"):
+        yield f"The backbone weights were {joined(weights.values())}."
+    if versions := manifest.get("versions"):
+        yield f"The bank was built with {joined(map(' '.join, versions.items()))}."
+
+
+def _contents(stimuli: pd.DataFrame) -> str:
+    wordy, feature = stimuli["file"] == "", stimuli["role"] == "feature"
+    counts = {
+        "picture": stimuli.loc[~wordy, "sha256"].nunique(),
+        "word": (wordy & ~feature).sum(),
+        "feature": feature.sum(),
+    }
+    return joined(counted(number, noun) for noun, number in counts.items() if number)
+
+
+def _encoder(backbone: str, concepts: int, space: str, digest: str) -> str:
+    return (
+        "Following CoCoG (Wei et al., 2024), pictures were embedded with "
+        f"{_BACKBONES.get(backbone, backbone)} and projected onto the "
+        f"{counted(concepts, 'concept')} of the space {space} (SHA-256 {digest[:12]})"
+        f"{_SPACES.get(space.casefold(), '')}."
+    )
+
+
+def _continua(bank: Bank) -> Iterator[str]:
+    designs = {name: one["design"] for name, one in bank.manifest.get("continua", {}).items()}
+    queries = bank.stimuli[(bank.stimuli["role"] == "query") & (bank.stimuli["continuum"] != "")]
+    queries = queries[~queries["continuum"].map(designs).isin(list(_SETS))]
+    parts = []
+    if len(queries):
+        levels = queries.groupby("continuum")["level"].nunique()
+        concepts = queries["concept"].unique()
+        named = joined(concepts) if len(concepts) <= 12 else counted(len(concepts), "concept")
+        continua = counted(len(levels), "continuum", "continua")
+        parts.append(f"{continua} of {spread(levels)} levels, which varied {named}")
+    for design, nouns in _SETS.items():
+        if number := list(designs.values()).count(design):
+            parts.append(counted(number, *nouns))
+    if parts:
+        yield f"The bank had {'; '.join(parts)}."
+    if dropped := bank.manifest.get("dropped"):
+        yield f"{counted(len(dropped), 'planned continuum', 'planned continua')} could not be made."
+
+
+def _rendering(manifest: Mapping[str, Any]) -> Iterator[str]:
+    recipe = manifest["recipe"]
+    if prior := manifest.get("prior"):
+        kind = prior["kind"].replace("gaussian", "Gaussian")
+        guidance = (
+            "" if recipe.get("guidance") is None else f" with guidance {recipe['guidance']:g}"
+        )
+        yield (
+            f"For each target, an embedding was sampled from a {kind} prior (SHA-256 "
+            f"{prior['hash'][:12]}){guidance}."
+        )
+    yield renderer_class(recipe["renderer"]).methods(manifest)
+    if tone := manifest.get("tone"):
+        yield f"The pictures were matched in {joined(tone)}."
+
+
+def _checks(bank: Bank) -> Iterator[str]:
+    recipe = bank.manifest["recipe"]
+    percent = 100 * recipe["tolerance"]
+    by_choice = ""
+    if "requested_choice" in bank.stimuli:
+        by_choice = f", or within {percent / 3:.3g} points of a requested choice probability"
+    yield (
+        f"Each saved query was encoded again, and kept only if it lay within {percent:g}% of its "
+        f"continuum's length from its level{by_choice}."
+    )
+    if second := recipe.get("second_backbone"):
+        yield f"Every picture was also measured with {_BACKBONES.get(second, second)}."
+    if rejected := recipe.get("reject"):
+        yield f"The experimenters had {counted(len(rejected), 'picture')} replaced [why]."

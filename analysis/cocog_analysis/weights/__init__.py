@@ -1,0 +1,1 @@
+"""Each person's concept weights, and the population that they come from."""

@@ -1,0 +1,101 @@
+"""Build the bank of a listing, applicability or rating study."""
+
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from cocog_stim.bank.items.settings import ItemSettings
+from cocog_stim.bank.items.sources import earlier_result
+from cocog_stim.bank.store import Bank
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log, track
+from cocog_stim.io.files import located, scratch_folder
+from cocog_stim.io.images import find_images, load_image
+from cocog_stim.io.pages import picture_uri, render, write_page
+from cocog_stim.io.users.tables import read_table
+from cocog_stim.tasks import ITEM_TASKS, Listing
+
+MAX_TRIALS, MAX_SIDE = 100_000, 1024
+
+
+def build_item_bank(study: Path, settings: ItemSettings, *, task: str, in_use: bool) -> Bank:
+    """The bank in `study/bank`. One that is `in_use` may be restored, but not changed."""
+    folder = study / "bank"
+    with scratch_folder(study) as scratch:
+        new = _build(scratch, study, settings, task)
+        old = Bank.open(folder) if in_use else new
+        if not (old.stimuli.equals(new.stimuli) and old.trials.equals(new.trials)):
+            raise CocogError(
+                f"The logs in {study / 'sessions'} refer to this bank, so its items and features "
+                "cannot change. Copy study.yaml to a new study's folder, or move the logs away."
+            )
+        # Until the copy is whole, the manifest's hashes keep a mixed bank from being opened.
+        kept = shutil.ignore_patterns(*["*.csv", "manifest.json"] * in_use)
+        shutil.copytree(scratch, folder, ignore=kept, dirs_exist_ok=True)
+    return Bank.open(folder)
+
+
+def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank:
+    kind = ITEM_TASKS[task]
+    pool = find_images(located(study, settings.images)) if settings.images else None
+    items = pool.names if pool else list(settings.words)
+    if len(items) < kind.least_items:
+        raise CocogError(f"study.yaml, items: the task {task} needs more `words`, or `images`.")
+    features, simulated = _features(study, settings) if kind.asks_features else ([], False)
+    shown = list(islice(kind.trials(items, features), MAX_TRIALS + 1))
+    if len(shown) > MAX_TRIALS:
+        raise CocogError(
+            f"study.yaml, items: these make more trials than the limit of {MAX_TRIALS}. "
+            "Use fewer items or features."
+        )
+    files = dict.fromkeys(items, "")
+    (folder / "images").mkdir()
+    for number, path in enumerate(track(pool.paths, "Copying pictures") if pool else []):
+        files[items[number]] = f"images/item-{number + 1}.png"
+        picture = load_image(path)
+        picture.thumbnail((MAX_SIDE, MAX_SIDE))
+        picture.save(folder / files[items[number]])
+    rows = [(name, file, "item") for name, file in files.items()]
+    rows += [(name, "", "feature") for name in features if name not in files]
+    trials = pd.DataFrame(shown, columns=kind.columns)
+    names = [f"{task}-{number + 1}" for number in range(len(trials))]
+    bank = Bank.write(
+        folder,
+        task=task,
+        labels=[],
+        stimuli=pd.DataFrame(rows, columns=["stimulus", "file", "role"]),
+        trials=trials.assign(trial=names, kind="main", task=task),
+        arrays={},
+        details={
+            "items": settings.model_dump(mode="json"),
+            "simulated_features": simulated,
+            "continua": {},
+            "dropped": {},
+        },
+    )
+    uris = {name: file and picture_uri(load_image(folder / file)) for name, file in files.items()}
+    body = render(__name__, "report.html", items=uris, features=features, simulated=simulated)
+    write_page(folder / "report.html", f"The items of a {task} study", body)
+    return bank
+
+
+def _features(study: Path, settings: ItemSettings) -> tuple[list[str], bool]:
+    """The features to ask about, the most often listed first, and whether those are simulated."""
+    features, simulated = list(settings.features), False
+    if settings.listed_in:
+        path, simulated = earlier_result(
+            located(study, settings.listed_in), Listing.name, "listed.csv"
+        )
+        table = read_table(path, ["feature", "participants"])
+        common = table.text("feature")[table.numbers("participants") >= settings.min_participants]
+        given = {feature.casefold() for feature in features}
+        features += [name for name in dict.fromkeys(common) if name.casefold() not in given]
+        log.info("%d of the %d listed features are asked about.", len(common), len(table.frame))
+    if not features:
+        raise CocogError(
+            "study.yaml, items: there are no features to ask about. Give `features` or "
+            "`listed_in`, or lower `min_participants`."
+        )
+    return features, simulated

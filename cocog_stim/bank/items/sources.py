@@ -1,0 +1,18 @@
+"""The results of one study as the material of the next."""
+
+from pathlib import Path
+
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import read_versioned
+
+RESULTS_FORMAT, RESULTS_VERSION = "cocog-results", 1
+
+
+def earlier_result(study: Path, task: str, file: str) -> tuple[Path, bool]:
+    """A file among a study's results, and whether simulated answers went into it."""
+    if not (study / "results" / "summary.json").is_file():
+        raise CocogError(f'{study} has no results yet. Run: cocog analyze "{study}"')
+    summary = read_versioned(study / "results" / "summary.json", RESULTS_FORMAT, RESULTS_VERSION)
+    if summary["task"] != task or file not in summary["files"]:
+        raise CocogError(f"{study} has no results/{file}. Name a study with answers in {task}.")
+    return study / "results" / file, summary["simulated"]

@@ -1,0 +1,1 @@
+"""From a plan to saved pictures and the rows that describe them."""

@@ -1,0 +1,168 @@
+"""Turn the records of made pictures into the rows of a bank."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from cocog_stim.bank.make.records import Record
+from cocog_stim.bank.plan.rejecting import TWIN
+from cocog_stim.choice.rule import probabilities
+from cocog_stim.continua.groups import MOVING, Group, Query, Verdict, shortfall, too_few
+from cocog_stim.continua.requests import Request
+from cocog_stim.renderers.base import Renderer
+from cocog_stim.tasks import CHOICE_TASKS
+
+Row = dict[str, Any]
+REJECTION_COLUMNS = ["stimulus", "attempt", "source", "reason", "file"]
+_READINGS = {"concepts": "", "second_concepts": "second_"}
+
+
+@dataclass
+class Assembly:
+    """Stimuli with their arrays, trials, and what the manifest says of each continuum."""
+
+    task: str
+    renderer: Renderer
+    stimuli: list[Row] = field(default_factory=list)
+    trials: list[Row] = field(default_factory=list)
+    arrays: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    continua: dict[str, Row] = field(default_factory=dict)
+    dropped: dict[str, str] = field(default_factory=dict)
+    rejections: list[Row] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        return self.renderer.space.labels
+
+    def add(self, group: Group, records: Mapping[str, Record]) -> None:
+        """Add a group, or drop it if too few of a continuum's pictures came out right."""
+        if group.line is None:
+            self._add_fillers(group, records)
+            return
+        files = {
+            query.level: self.renderer.bank / records[query.request.name].columns["file"]
+            for query in _accepted(group, records)
+        }
+        verdict = Verdict(self._shortfall(group, records))
+        if not verdict.refusal:
+            verdict = self.renderer.verdict(group, files)
+        if reason := verdict.refusal:
+            self._add_rejections(records)
+            self.dropped[group.name] = reason
+            return
+        for request in group.given:
+            self._stimulus(request, records[request.name], role="reference", **self._about(group))
+        made = self.add_queries(group, records)
+        first, keys = group.queries[0].request, [self.labels[key] for key in group.line.keys]
+        known = self.renderer.space.details.get("synonyms", {})
+        synonyms = [known[key] for key in keys if key in known and known[key] not in keys]
+        self.continua[group.name] = {
+            "design": group.design,
+            "keys": keys,
+            "query": group.source,
+            "edit": first.edit,
+            "prompt": "" if group.design == "prompts" else first.prompt,
+            "controls": group.controls,
+            "wanted": len(group.levels),
+            "made": made,
+            **({"route": first.route} if first.route else {}),
+            **({"synonyms": synonyms} if synonyms else {}),
+            **verdict.figures,
+        }
+
+    def add_queries(self, group: Group, records: Mapping[str, Record]) -> int:
+        """Add the pictures that were accepted, and a trial for each. Returns their number."""
+        self._add_rejections(records)
+        first, second = (request.name for request in group.given)
+        toward, away = (("", first, second)[CHOICE_TASKS[self.task].pairing(0, n)] for n in (2, 1))
+        made, about = _accepted(group, records), self._about(group)
+        for query in made:
+            name, measured = query.request.name, _measured(group, query, records)
+            columns = {"role": "query", "level": query.level, **about, **measured}
+            self._stimulus(query.request, records[name], **columns)
+            self._trial(
+                name,
+                {shown: records[shown] for shown in (name, first, second)},
+                kind="main",
+                continuum=group.name,
+                level=query.level,
+                probe=name,
+                toward=toward,
+                away=away,
+                control=about["control"],
+            )
+        return len(made)
+
+    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return pd.DataFrame(self.stimuli).round(6), pd.DataFrame(self.trials).round(6)
+
+    def _shortfall(self, group: Group, records: Mapping[str, Record]) -> str:
+        made, wanted = _accepted(group, records), len(group.levels)
+        if group.controls in self.dropped:
+            return f"it is the control of {group.controls}"
+        if group.design not in MOVING:
+            return too_few(len(made), wanted) if len(made) < wanted / 2 else ""
+        chances = np.array([_measured(group, query, records)["predicted"] for query in made])
+        routed = any(query.request.route for query in made)
+        levels = np.array([query.level for query in made])
+        return shortfall(levels, None if routed else chances, np.array(group.levels))
+
+    def _about(self, group: Group) -> Row:
+        assert group.line is not None
+        concept, control = self.labels[group.line.concept], "sham" if group.controls else ""
+        return {"continuum": group.name, "concept": concept, "control": control}
+
+    def _add_rejections(self, records: Mapping[str, Record]) -> None:
+        for name, record in records.items():
+            for attempt, rejection in enumerate(record.rejections, 1):
+                self.rejections.append({"stimulus": name, "attempt": attempt, **rejection})
+
+    def _add_fillers(self, group: Group, records: Mapping[str, Record]) -> None:
+        requests = {request.name: request for request in group.given}
+        if len(requests) == 2:
+            one, other = group.given
+            requests = {one.name: one, one.name + TWIN: one, other.name: other}
+        for name, request in requests.items():
+            self._stimulus(request, records[request.name], stimulus=name, role="filler")
+        correct = list(requests)[CHOICE_TASKS[self.task].pairing(0, 1)]
+        shown = {name: records[request.name] for name, request in requests.items()}
+        self._trial(group.name, shown, kind=group.design, correct=correct)
+
+    def _stimulus(self, request: Request, record: Record, **columns: Any) -> None:
+        self.stimuli.append({"stimulus": request.name, "source": "", **columns, **record.columns})
+        for kind, row in {**record.arrays, "targets": request.target}.items():
+            self.arrays[kind].append(row)
+
+    def _trial(self, name: str, shown: Mapping[str, Record], **columns: Any) -> None:
+        concepts = np.array([record.arrays["concepts"] for record in shown.values()])
+        chances = probabilities(self.task, concepts, np.array([[0, 1, 2]]))[0]
+        cells = dict(zip(CHOICE_TASKS[self.task].columns, shown, strict=True))
+        predicted = {f"p_{n + 1}": chances[n] for n in range(len(chances))}
+        self.trials.append({"trial": name, "task": self.task, **cells, **predicted, **columns})
+
+
+def _accepted(group: Group, records: Mapping[str, Record]) -> list[Query]:
+    return [query for query in group.queries if records[query.request.name].columns]
+
+
+def _measured(group: Group, query: Query, records: Mapping[str, Record]) -> dict[str, float]:
+    """What was asked of a query, and what each backbone finds in it."""
+    line, arrays = group.line, records[query.request.name].arrays
+    assert line is not None
+    columns = {
+        "requested": query.request.target[line.concept],
+        "miss": group.miss(query, arrays["concepts"]),
+    }
+    if query.probability:
+        columns["requested_choice"] = query.probability
+    for kind in sorted(_READINGS.keys() & arrays.keys()):
+        first, second = (records[one.name].arrays[kind].astype(float) for one in group.given)
+        columns[f"{_READINGS[kind]}achieved"] = arrays[kind][line.concept]
+        columns[f"{_READINGS[kind]}drift"] = line.drift(arrays[kind])
+        columns[f"{_READINGS[kind]}predicted"] = expit(arrays[kind] @ (second - first))
+    return {name: float(value) for name, value in columns.items()}

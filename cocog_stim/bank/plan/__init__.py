@@ -1,0 +1,1 @@
+"""From the settings to the list of pictures to make."""

@@ -1,0 +1,74 @@
+"""The designs: which pictures an entry of `continua` asks for along its line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from cocog_stim.bank.settings import Continuum
+from cocog_stim.continua.groups import Group, Query
+from cocog_stim.continua.requests import Request, Sham
+from cocog_stim.core.seeds import derive_seed
+
+
+def continuum_seed(seed: int, name: str) -> int:
+    """The one seed of all levels, so that they differ only as their concepts do."""
+    return derive_seed(seed, "continuum", name)
+
+
+def along(
+    group: Group,
+    first: Request,
+    probabilities: Sequence[float] = (),
+    shortlists: Sequence[tuple[str, ...]] | None = None,
+    start: int = 1,
+) -> Group:
+    """A query like `first` at each of the group's levels, numbered from `start`.
+
+    With `shortlists` of photos, a level whose list is empty gets no query.
+    """
+    assert group.line is not None
+    queries = []
+    for n, level in enumerate(group.levels):
+        photos = () if shortlists is None else shortlists[n]
+        name, target = f"{group.name}_{start + n}", group.line.target(level)
+        if photos or shortlists is None:
+            request = replace(first, name=name, target=target, photos=photos)
+            queries.append(Query(request, level, probabilities[n] if probabilities else None))
+    return replace(group, queries=queries)
+
+
+def still(group: Group, first: Request, entry: Continuum, point: np.ndarray) -> Group:
+    """Queries that all have the concepts `point`: one for each sample and prompt."""
+    assert group.line is not None
+    seeds = [derive_seed(first.seed, "sample", n) for n in range(entry.samples or 1)]
+    requests = [
+        replace(first, name=f"{group.name}_{n}", target=point, seed=seed, prompt=prompt)
+        for n, (seed, prompt) in enumerate(product(seeds, entry.prompts or [entry.prompt]), 1)
+    ]
+    return replace(
+        group,
+        design="prompts" if entry.prompts else "samples",
+        line=replace(group.line, centre=point),
+        queries=[Query(request, 0.0) for request in requests],
+        levels=(0.0,) * len(requests),
+    )
+
+
+def sham(group: Group, name: str) -> Group:
+    """The control of a continuum: the same references, seed and levels, with concepts held."""
+    line = group.line
+    assert line is not None
+
+    def renamed(request: Request) -> Request:
+        return replace(request, name=name + request.name.removeprefix(group.name))
+
+    queries = [
+        Query(replace(renamed(request), target=line.centre, sham=Sham(level, line.step)), level)
+        for request, level, _ in group.queries
+    ]
+    given = [renamed(request) for request in group.given]
+    return replace(
+        group, name=name, design="sham", given=given, queries=queries, controls=group.name
+    )

@@ -1,0 +1,1 @@
+"""The choice rule, and how well it predicts answers."""

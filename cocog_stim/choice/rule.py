@@ -1,0 +1,76 @@
+"""The choice rule of CoCoG (Wei, Zou, Heinke & Liu, 2024), for both tasks.
+
+A trial is a row of three stimuli: `(option 1, option 2, option 3)` in odd-one-out, and
+`(query, option 1, option 2)` in 2AFC. Each option stands for a pair of them, which the task
+states, and is chosen with the softmax of that pair's similarity `S_ij = <c_i, c_j>`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+
+from cocog_stim.tasks import CHOICE_TASKS
+
+Array = TypeVar("Array")
+
+
+def option_count(task: str) -> int:
+    return len(CHOICE_TASKS[task].pairs)
+
+
+def option_pairs(task: str, triplets: np.ndarray) -> np.ndarray:
+    """The pair that each option stands for: (trials, 3) -> (trials, options, 2)."""
+    return triplets[:, np.array(CHOICE_TASKS[task].pairs)]
+
+
+def evidence(task: str, concepts: Array, triplets: np.ndarray) -> Array:
+    """Each concept's share of each option's logit: (trials, options, concepts).
+
+    `concepts` is a NumPy array or a torch tensor of shape (stimuli, concepts). The logits of a
+    person with concept weights `w` are `evidence(...) @ w`.
+    """
+    pairs = option_pairs(task, triplets)
+    return concepts[pairs[..., 0]] * concepts[pairs[..., 1]]  # type: ignore[index]
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Choice probabilities from logits, over the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def probabilities(task: str, concepts: np.ndarray, triplets: np.ndarray) -> np.ndarray:
+    """Choice probabilities, (trials, options), in memory that does not grow with the concepts."""
+    blocks = np.array_split(triplets, len(triplets) // 20_000 + 1)
+    logits = [evidence(task, concepts, block).sum(axis=-1, dtype=float) for block in blocks]
+    return softmax(np.concatenate(logits))
+
+
+def with_lapse(chances: np.ndarray, lapse: float | np.ndarray) -> np.ndarray:
+    """Probabilities (..., options) of a person who guesses on a share `lapse` of trials."""
+    return (1 - lapse) * chances + lapse / chances.shape[-1]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Answered trials of one task.
+
+    `triplets` (trials, 3) holds rows of a stimulus matrix, `votes` (trials, options) how often
+    each option was chosen, and `participants` (trials,) who answered, where that is known.
+    """
+
+    task: str
+    triplets: np.ndarray
+    votes: np.ndarray
+    participants: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.triplets)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The trials picked by a mask or by indices."""
+        people = None if self.participants is None else self.participants[rows]
+        return replace(
+            self, triplets=self.triplets[rows], votes=self.votes[rows], participants=people
+        )

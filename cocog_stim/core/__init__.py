@@ -1,0 +1,1 @@
+"""What every part needs: errors, seeds, settings, progress and devices."""

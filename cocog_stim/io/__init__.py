@@ -1,0 +1,1 @@
+"""Files: pictures, pages, the product's own tables, and users' tables."""

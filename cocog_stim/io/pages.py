@@ -1,0 +1,76 @@
+"""Self-contained HTML pages. Templates escape everything, so users' text stays text."""
+
+import base64
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from PIL import Image
+
+from cocog_stim.io.files import write_bytes
+
+BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
+
+
+def render(module: str, template: str, /, **values: Any) -> Markup:
+    """Fill the `template` that lies beside a module. It may import from our `macros.html`."""
+    return Markup(_environment(module).get_template(template).render(values))
+
+
+def write_page(path: Path, title: str, body: Markup) -> None:
+    write_bytes(path, render(__name__, "page.html", title=title, body=body).encode())
+
+
+@contextmanager
+def plotting(width: float, height: float) -> Iterator[Figure]:
+    """A figure in the project's style, `width` by `height` inches, whose labels are plain text."""
+    style: Any = {
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "font.size": 10,
+        "svg.fonttype": "none",
+    }
+    with matplotlib.rc_context(style):
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def figure_uri(figure: Figure) -> str:
+    """A figure as a data address. Call it inside `plotting`; the browser then sets the text."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return _uri("image/svg+xml", buffer)
+
+
+def picture_uri(picture: Image.Image, size: int = 160) -> str:
+    """A JPEG thumbnail as a data address."""
+    small = picture.convert("RGB")
+    small.thumbnail((size, size))
+    buffer = io.BytesIO()
+    small.save(buffer, format="JPEG", quality=88)
+    return _uri("image/jpeg", buffer)
+
+
+def _uri(media: str, buffer: io.BytesIO) -> str:
+    return f"data:{media};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+@cache
+def _environment(module: str) -> jinja2.Environment:
+    folders = [Path(sys.modules[name].__file__ or "").parent for name in (module, __name__)]
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

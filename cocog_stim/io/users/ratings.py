@@ -1,0 +1,184 @@
+"""One file of pairwise ratings, as a matrix or a long table, checked against its scale."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.users.grids import HEAD, folded
+from cocog_stim.io.users.matrices import is_name, is_number, labelled_matrix
+from cocog_stim.io.users.tables import Table, read_grid
+from cocog_stim.io.users.trials import flagged, main_trials, mapped
+
+Scale = tuple[float, float] | None
+"""The lowest and the highest value that a rating can take, if there are such."""
+MAX_STIMULI = 3_000
+_THING = r"(stimulus|stim|item|word|object|image|option|concept|exemplar|var)"
+_DISTANCE = r"dissimilarity|distance"
+_COLUMNS = {
+    "a": [rf"{_THING}[ _.]?[1a]", "a|i|first|left|row"],
+    "b": [rf"{_THING}[ _.]?[2b]", "b|j|second|right|col|column"],
+    "similarity": ["similarity|sim", _DISTANCE, "rating", "value", "score|response"],
+    "participant": [r"(participant|rater|subject)([ _]?id)?"],
+    **{name: [name] for name in ("kind", "excluded", "simulated")},
+}
+"""For each column of a long table, the patterns of its header, the best first."""
+_IF_DISTANCES = "If larger values mean less alike, add --dissimilarities."
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """`values` has one entry for each rater and each of their `pairs` (P, 2) of `size` stimuli."""
+
+    path: Path
+    names: list[str]
+    size: int
+    pairs: np.ndarray
+    values: np.ndarray
+    raters: int = 1
+    simulated: bool = False
+
+
+def read_ratings(path: Path, scale: Scale, dissimilarities: bool) -> Ratings:
+    """The ratings on their own scale, with each rater's repeats of a pair averaged."""
+    grid = read_grid(path)
+    long = _long_table(grid, dissimilarities)
+    if long:
+        return _from_long(long, scale, dissimilarities)
+    check_size(path, len(grid.frame), spare=HEAD)
+    names, matrix, lines = labelled_matrix(grid)
+    _clear_filler(matrix)
+    pairs = np.argwhere(~np.isnan(matrix))
+    cells = Ratings(path, names, len(matrix), pairs, matrix[*pairs.T])
+    _check_values(cells, lines[pairs[:, 0]], scale, dissimilarities)
+    gaps = np.nan_to_num(np.abs(matrix - matrix.T))
+    if gaps.max() > 0.005 * np.ptp(scale or cells.values):
+        one, other = divmod(int(gaps.argmax()), len(matrix))
+        raise CocogError(
+            f"{path}, row {lines[one]}: the matrix is not symmetric: {_pair(names, one, other)} "
+            f"have {matrix[one, other]:g} here and {matrix[other, one]:g} the other way round. "
+            "Mend the cell. If both orders were rated, give a long table, whose repeats are "
+            "averaged."
+        )
+    matrix = (np.fmin(matrix, matrix.T) + np.fmax(matrix, matrix.T)) / 2
+    pairs = np.argwhere(np.triu(~np.isnan(matrix), 1))
+    return replace(cells, pairs=pairs, values=matrix[*pairs.T])
+
+
+def union(lists: list[list[str]]) -> tuple[list[str], list[np.ndarray]]:
+    """All names, whatever their letter case, and the place of each list's names among them."""
+    first: dict[str, tuple[int, str]] = {}
+
+    def place(name: str) -> int:
+        return first.setdefault(folded(name), (len(first), name))[0]
+
+    places = [mapped(np.array(names, dtype=object), place).astype(int) for names in lists]
+    return [name for _, name in first.values()], places
+
+
+def check_size(source: Path, stimuli: int, spare: int = 0) -> None:
+    if stimuli > MAX_STIMULI + spare:
+        raise CocogError(
+            f"{source} has more than the limit of {MAX_STIMULI:,} stimuli. Leave some out. If it "
+            "is a long table, give it the header a,b,similarity."
+        )
+
+
+def _from_long(table: Table, scale: Scale, dissimilarities: bool) -> Ratings:
+    table = main_trials(table, answered=~table.blank("similarity"))
+    nameless = (table.text("a") == "") | (table.text("b") == "")
+    table.refuse(nameless.to_numpy(), "a stimulus's name is missing. Fill in or delete the row.")
+    names, places = union([list(table.text("a")), list(table.text("b"))])
+    pairs = np.sort(np.column_stack(places), axis=1)
+    rows = Ratings(table.path, names, len(names), pairs, table.numbers("similarity"))
+    _check_values(rows, table.frame.index.to_numpy(), scale, dissimilarities)
+    who = table.text("participant").to_numpy() if table.has("participant") else ""
+    frame = pd.DataFrame(pairs, columns=["a", "b"]).assign(who=who, value=rows.values)
+    means = frame[frame["a"] != frame["b"]].groupby(["who", "a", "b"], as_index=False).mean()
+    return replace(
+        rows,
+        pairs=means[["a", "b"]].to_numpy(),
+        values=means["value"].to_numpy(),
+        raters=means["who"].nunique(),
+        simulated=bool(flagged(table, "simulated").any()),
+    )
+
+
+def _long_table(grid: Table, dissimilarities: bool) -> Table | None:
+    """The grid under the names of `_COLUMNS`, or None if it is a matrix."""
+    top = grid.frame.iloc[:HEAD].to_numpy()
+    for at, row in enumerate(top):
+        found = _named_columns(row)
+        if not {"a", "b", "similarity"} <= found.keys():
+            filled = np.flatnonzero(row != "")
+            below = top[at + 1 : at + 4, filled]
+            if len(filled) != 3 or not len(below) or not all(map(_is_rating, below)):
+                continue
+            found = dict(zip(_COLUMNS, filled.tolist(), strict=False))
+        title = row[found["similarity"]]
+        if re.fullmatch(_DISTANCE, title, re.IGNORECASE) and not dissimilarities:
+            raise CocogError(f"{grid.path}: the column {title!r} holds distances. {_IF_DISTANCES}")
+        body = grid.frame.iloc[at + (not is_number(title)) :, list(found.values())]
+        return replace(grid, frame=body.set_axis(list(found), axis=1))
+    return None
+
+
+def _named_columns(row: np.ndarray) -> dict[str, int]:
+    words = [(at, cell) for at, cell in enumerate(row[:500]) if cell[:1].isalpha()]
+    return {
+        name: at
+        for name, patterns in _COLUMNS.items()
+        for pattern in reversed(patterns)
+        for at, cell in reversed(words)
+        if re.fullmatch(pattern, cell, re.IGNORECASE)
+    }
+
+
+def _is_rating(cells: np.ndarray) -> bool:
+    return is_name(cells[0]) and is_name(cells[1]) and is_number(cells[2])
+
+
+def _clear_filler(matrix: np.ndarray) -> None:
+    """Blank the unused half of a triangular matrix that was filled up with zeros."""
+    lower = np.tri(len(matrix), k=-1, dtype=bool)
+    for unused in (lower, lower.T):
+        if (matrix[unused] == 0).all() and np.nan_to_num(matrix[unused.T]).any():
+            matrix[unused] = np.nan
+            if not np.diag(matrix).any():
+                np.fill_diagonal(matrix, np.nan)
+
+
+def _check_values(cells: Ratings, lines: np.ndarray, scale: Scale, dissimilarities: bool) -> None:
+    """Each stimulus should be most like itself, and each of the other values on the scale."""
+    path, same = cells.path, cells.pairs[:, 0] == cells.pairs[:, 1]
+    own, others = cells.values[same], cells.values[~same]
+    if not len(others):
+        raise CocogError(f"{path} holds no ratings of two different stimuli.")
+    if len(own) and not dissimilarities and own.max() <= others.min() + 1e-6 < others.max():
+        raise CocogError(
+            f"{path} looks like distances: each stimulus has the lowest value, {own.max():g}, "
+            f"with itself. {_IF_DISTANCES} If they are similarities, leave the diagonal empty."
+        )
+    if len(own) and dissimilarities and own.min() >= others.max() - 1e-6 > others.min():
+        raise CocogError(
+            f"{path} looks like similarities: each stimulus has the highest value, "
+            f"{own.min():g}, with itself. Leave out --dissimilarities."
+        )
+    low, high = scale or (others.min(), others.max())
+    slack = 1e-6 * (high - low)
+    off = ~same & ((cells.values < low - slack) | (cells.values > high + slack))
+    if off.any():
+        at = int(off.argmax())
+        raise CocogError(
+            f"{path}, row {lines[at]}: {cells.values[at]:g} for "
+            f"{_pair(cells.names, *cells.pairs[at])} is off the scale of {low:g} to {high:g}; the "
+            f"file's values run from {others.min():g} to {others.max():g}. State the scale with "
+            "--scale LOW HIGH, and leave missing pairs empty."
+        )
+
+
+def _pair(names: list[str], one: int, other: int) -> str:
+    return " and ".join(repr(names[n]) if names else f"number {n + 1}" for n in (one, other))

@@ -1,0 +1,161 @@
+"""Read answered trials, in any of the three forms, as `Choices`."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from cocog_stim.choice.rule import Choices, option_count
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
+from cocog_stim.io.users.grids import folded
+from cocog_stim.io.users.names import stimulus_rows
+from cocog_stim.io.users.tables import MISSING, Table, read_table
+from cocog_stim.tasks import CHOICE_TASKS, TASKS, OddOneOut, TwoAfc
+
+TIDY = ("participant", "task", "query", "option_1", "option_2", "option_3", "chosen", "rt")
+ODD = ("a", "b", "odd")
+VOTES = ("query", "a", "b", "votes_a", "votes_b")
+FORMS = {"odd": OddOneOut.name, "votes": TwoAfc.name}
+"""The task of each form of file that does not name it."""
+
+
+def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
+    """Read tidy trials, `a,b,odd[,participant]` or `query,a,b,votes_a,votes_b`.
+
+    `stimuli` names the rows of the feature matrix, or counts them. Cells hold such names or
+    0-based row numbers. Three columns of numbers without a header are `a,b,odd`, as in THINGS.
+    """
+    return table_choices(read_trials(path), stimuli)
+
+
+def read_trials(path: Path, expect: Sequence[str] = ()) -> Table:
+    """The table of a file of trials, which may also have the columns in `expect`."""
+    table = read_table(path, {*TIDY, *ODD, *VOTES, *expect}, bare=ODD)
+    if table.frame.index[:1].tolist() == [1] and table.frame.iloc[0].tolist() == ["0", "1", "2"]:
+        log.warning("%s: row 1 (0, 1, 2) is read as a trial. If it is a header, delete it.", path)
+    return table
+
+
+def trial_form(table: Table) -> Literal["tidy", "votes", "odd"]:
+    if table.has("option_1", "option_2", "chosen"):
+        return "tidy"
+    if table.has(*VOTES):
+        return "votes"
+    if table.has(*ODD):
+        return "odd"
+    raise CocogError(
+        f"{table.path} needs a header with the columns {','.join(ODD)} or {','.join(VOTES)} or "
+        f"{','.join(TIDY)}. `cocog import` with --options and --response converts other layouts."
+    )
+
+
+def table_choices(table: Table, stimuli: Sequence[str] | int) -> Choices:
+    """As `read_choices`, from a table that is already in memory."""
+    form = trial_form(table)
+    if form == "tidy":
+        table = answered_main_trials(table)
+    if table.frame.empty:
+        raise CocogError(f"{table.path} holds no answered trials.")
+    if form == "tidy":
+        tasks = trial_tasks(table)
+        task = tasks[0]
+        table.refuse(
+            ~np.isin(tasks, list(CHOICE_TASKS)), f"the task must be {' or '.join(CHOICE_TASKS)}."
+        )
+        table.refuse(tasks != task, "the task changes here. Give each task its own file.")
+        rows = stimulus_rows(table, [*CHOICE_TASKS[task].columns, "chosen"], stimuli)
+        triplets = np.ascontiguousarray(rows[:, :3])
+        votes = triplets[:, -option_count(task) :] == rows[:, 3:]
+        table.refuse(~votes.any(axis=1), "`chosen` is none of the trial's options.")
+    elif form == "votes":
+        task, triplets, votes = (
+            FORMS[form],
+            stimulus_rows(table, VOTES[:3], stimuli),
+            read_votes(table),
+        )
+    else:
+        task, triplets = FORMS[form], stimulus_rows(table, ODD, stimuli)
+        votes = np.tile(np.array([0, 0, 1], dtype=np.float32), (len(triplets), 1))
+    twice = (triplets == np.roll(triplets, 1, axis=1)).any(axis=1)
+    table.refuse(twice, "one stimulus stands twice in the trial. Mend or delete the row.")
+    people = participant_ids(table) if table.has("participant") else None
+    if people is not None and (people == "").all():
+        people = None
+    return Choices(task, triplets, votes.astype(np.float32, copy=False), people)
+
+
+def read_votes(table: Table) -> np.ndarray:
+    """The counts of a table of votes: (rows, 2)."""
+    votes = table.matrix(VOTES[3:], whole=True)
+    table.refuse(votes.min(axis=1) < 0, "a vote count is negative.")
+    return votes
+
+
+def trial_tasks(table: Table) -> np.ndarray:
+    """Each tidy row's task. Without a `task` column, a third option means odd-one-out."""
+    if not table.has("task"):
+        three = np.zeros(len(table.frame), dtype=bool)
+        if table.has("option_3"):
+            three = ~table.blank("option_3")
+        return np.array([FORMS["votes"], FORMS["odd"]], dtype=object)[three.astype(int)]
+    return mapped(table.text("task"), task_name)
+
+
+def task_name(text: str) -> str:
+    """A task in our spelling, from such as `2AFC`, `2-afc` or `Odd one out`."""
+    name = re.sub(r"[\s_-]+", "", folded(text))
+    return next((known for known in TASKS if known.replace("-", "") == name), name)
+
+
+def participant_ids(table: Table, column: str = "participant") -> np.ndarray:
+    """Ids as text, with accents stored in one way."""
+    return mapped(table.text(column), lambda text: normalize("NFC", text))
+
+
+def flagged(table: Table, column: str) -> np.ndarray:
+    """Where a column says anything but no. A column that is absent says no."""
+    if not table.has(column):
+        return np.zeros(len(table.frame), dtype=bool)
+    no = MISSING | {"false", "falsch", "faux", "falso", "onwaar", "f", "no", "0"}
+    return mapped(table.text(column), lambda text: text.casefold() not in no).astype(bool)
+
+
+def unanswered(table: Table) -> np.ndarray:
+    """Where a tidy row's `chosen` is blank, rather than a stimulus with a name like `none`."""
+    chosen = table.text("chosen").to_numpy()
+    shown = np.zeros(len(chosen), dtype=bool)
+    for name in filter(table.has, TIDY[3:6]):
+        shown |= table.text(name).to_numpy() == chosen
+    return table.blank("chosen") & (~shown | np.isin(chosen, ["", "NA"]))
+
+
+def mapped(cells: pd.Series | np.ndarray, function: Callable[[str], object]) -> np.ndarray:
+    """`function` of each cell, computed once for each distinct text."""
+    codes, distinct = pd.factorize(np.asarray(cells))
+    return np.fromiter(map(function, distinct), dtype=object, count=len(distinct))[codes]
+
+
+def answered_main_trials(table: Table) -> Table:
+    """The tidy rows that `table_choices` uses."""
+    return main_trials(table, answered=~unanswered(table))
+
+
+def main_trials(table: Table, answered: np.ndarray | bool = True) -> Table:
+    """The `answered` rows that are not practice, catch or excluded, by one kind of participant."""
+    keep = answered & ~flagged(table, "excluded")
+    if table.has("kind"):
+        keep &= ~np.isin(mapped(table.text("kind"), folded), ["practice", "catch"])
+    if len(np.unique(flagged(table, "simulated")[keep])) > 1:
+        raise CocogError(f"{table.path} mixes simulated and real participants. Keep one kind.")
+    if not keep.all():
+        log.info(
+            "%s: left out %d unanswered, practice, catch or excluded trials.",
+            table.path,
+            (~keep).sum(),
+        )
+    return table.take(keep)

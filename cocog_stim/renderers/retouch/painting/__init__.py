@@ -1,0 +1,1 @@
+"""Find a photo's object, and change it by a few smooth parameters."""

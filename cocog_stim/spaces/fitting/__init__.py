@@ -1,0 +1,1 @@
+"""Fit a space to choices, similarities or an embedding, and score it."""

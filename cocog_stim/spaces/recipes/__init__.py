@@ -1,0 +1,1 @@
+"""How the shipped spaces of photos were fitted."""

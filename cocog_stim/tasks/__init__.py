@@ -1,0 +1,14 @@
+"""What participants do. Each task is a module, and a line of `TASKS`."""
+
+from cocog_stim.tasks.applicability import Applicability
+from cocog_stim.tasks.base import ChoiceTask, ItemTask, Task
+from cocog_stim.tasks.listing import Listing
+from cocog_stim.tasks.odd_one_out import OddOneOut
+from cocog_stim.tasks.rating import Rating
+from cocog_stim.tasks.two_afc import TwoAfc
+
+TASKS: dict[str, Task] = {
+    task.name: task for task in (OddOneOut(), TwoAfc(), Listing(), Applicability(), Rating())
+}
+CHOICE_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, ChoiceTask)}
+ITEM_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, ItemTask)}

@@ -1,0 +1,1 @@
+"""Front ends ask a session what to show, and submit the answers."""

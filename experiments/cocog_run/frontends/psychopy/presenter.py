@@ -1,0 +1,220 @@
+"""The front end that draws a session's screens in a PsychoPy window, and reads keys and clicks."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from PIL import Image
+
+from cocog_run.frontends.psychopy.display import Display, Press, open_display
+from cocog_run.frontends.psychopy.entries import Entries
+from cocog_run.frontends.psychopy.lettering import Lettering
+from cocog_run.frontends.psychopy.stage import Stage
+from cocog_run.session.session import Feedback, Page, Question, Session
+from cocog_run.session.trials import Response
+from cocog_run.settings import SessionSettings
+from cocog_stim.bank.store import Bank
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.tasks import TASKS
+from cocog_stim.tasks.base import TOP, Box
+
+
+@contextmanager
+def open_presenter(
+    bank: Bank, settings: SessionSettings, windowed: bool
+) -> Iterator["WindowPresenter"]:
+    lettering = Lettering(settings.font)
+    lettering.require("".join(text or "" for text in settings.text.model_dump().values()))
+    lettering.require("".join(bank.stimuli.index[bank.stimuli["file"] == ""]))
+    with open_display(settings.monitor, windowed) as display:
+        yield WindowPresenter(display, Stage(display, lettering), bank, settings)
+
+
+class WindowPresenter:
+    def __init__(
+        self, display: Display, stage: Stage, bank: Bank, settings: SessionSettings
+    ) -> None:
+        self._display, self._stage, self._bank, self._settings = display, stage, bank, settings
+        degrees = settings.size_degrees
+        self._size = display.from_degrees(degrees) if degrees else settings.size
+        self._task = TASKS[bank.task]
+        self._layout = layout = settings.layout(self._task, self._size)
+        self._keys, self._question = settings.answer_keys(self._task), settings.text.question or ""
+        floor = -0.2 if layout.labels else -0.47  # buttons or the progress bar lie below
+        for box in layout.stimuli:
+            high = box.y + box.height / 2 > TOP + 1e-9 or box.y - box.height / 2 < floor
+            if high or abs(box.x) + box.width / 2 > display.aspect / 2:
+                key = "size_degrees" if degrees else "size"
+                raise CocogError(f"study.yaml, session.{key}: the pictures do not fit. Lower it.")
+        for key in settings.keys or ():
+            if key not in display.key_names:
+                hint = suggest(key, sorted(display.key_names))
+                raise CocogError(f"study.yaml, session.keys: there is no key {key!r}. {hint}")
+        self._width = min(display.aspect - 0.1, 1.3)
+        self._heading = Box(0, 0.455, self._width, 0.09)
+        self._pictures: list[Any] = []
+        self._bar: list[Any] = []
+        display.window.mouseVisible = settings.response != "keyboard"
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            **self._display.describe(),
+            "picture_pixels": round(self._size * self._display.pixels, 1),
+            "instructions": self._settings.text.instructions,
+            "question": self._question,
+            "keys": self._keys,
+        }
+
+    def run(self, session: Session) -> None:
+        while screen := session.current():
+            if isinstance(screen, Page):
+                session.proceed(screen, self._page(screen))
+            elif isinstance(screen, Feedback):
+                self._feedback(screen)
+                session.proceed(screen)
+            elif not session.submit(screen.number, self._ask(screen)):
+                heading = self._stage.text("question", self._question, self._heading)
+                self._display.show([*self._bar, heading])
+
+    def _ask(self, asked: Question) -> Response:
+        settings, stage, layout, trial = self._settings, self._stage, self._layout, asked.trial
+        self._pictures = [
+            self._stimulus(f"stimulus {number}", name, box)
+            for number, (name, box) in enumerate(zip(trial.stimuli, layout.stimuli, strict=True))
+        ]
+        self._bar = self._progress((asked.number - 1) / asked.total) if settings.progress else []
+        frame = [*self._bar, stage.text("question", self._question, self._heading)]
+        cross = stage.text("cross", "+", Box(0, 0, 0.2, 0.2), size=0.06)
+        self._display.start_counting()
+        self._hold([*frame, cross], settings.fixation)
+        for number, (label, box) in enumerate(zip(layout.labels, layout.answers, strict=False)):
+            frame += stage.button(f"answer {number}", label, box)
+        frame += [stage.text(f"note {box}", note, box) for box, note in layout.notes.items()]
+        return self._collect(frame, Entries() if self._task.typed else None)
+
+    def _feedback(self, feedback: Feedback) -> None:
+        if feedback.marked is None:
+            things = [self._stage.text("page", feedback.text, Box(0, 0, self._width, 0.5))]
+        else:
+            box = self._layout.answers[feedback.marked]
+            mark = box._replace(width=box.width + 0.02, height=box.height + 0.02)
+            things = [self._stage.shape("mark", mark, fill="white"), *self._pictures]
+            things.append(self._stage.text("feedback", feedback.text, self._heading))
+        self._hold(self._bar + things, self._settings.feedback)
+        self._display.show(self._bar)
+
+    def _collect(self, frame: list[Any], entries: Entries | None) -> Response:
+        """Show the stimuli, and wait for the first valid press from their onset on.
+
+        With `entries`, gather typing until the participant ends it, or until time runs out.
+        """
+        display, settings, layout = self._display, self._settings, self._layout
+        visible = max(1, display.frames_in(settings.duration)) if settings.duration else math.inf
+        outlines = [
+            self._stage.shape(f"outline {number}", box, line="#606060")
+            for number, box in enumerate(layout.answers if settings.duration else [])
+        ]
+        keys = self._keys if settings.response != "mouse" else []
+        boxes = layout.answers if settings.response != "keyboard" else []
+        onset = display.show(frame + self._pictures + self._echo(entries))
+        deadline, shown, offset = onset + (settings.time_limit or math.inf), 1, None
+        while True:
+            expired = display.now() > deadline
+            picked = _first(display.presses(), keys, boxes, onset, deadline)
+            if entries:
+                entries.type(display.typed())
+                picked = (0, Press(display.now(), "return")) if entries.finished else picked
+            if picked or expired:
+                break
+            stimuli = self._pictures if shown < visible else outlines
+            flipped = display.show(frame + stimuli + self._echo(entries))
+            if shown == visible:
+                offset = flipped
+            shown += 1
+        details: dict[str, Any] = {
+            "onset": round(onset, 6),
+            "shown": None if offset is None else round(offset - onset, 6),
+            "frames": display.frames,
+            "late_frames": display.late_frames,
+        }
+        typed = entries.all if entries else None
+        if picked is None:
+            return Response(typed=typed or None, details=details)
+        position, press = picked
+        details["input"] = press.key or "mouse"
+        value = self._task.value(position, settings.scale_points)
+        rt = round(press.time - onset, 6)
+        return Response(None if entries else position, rt, typed, details, value)
+
+    def _echo(self, entries: Entries | None) -> list[Any]:
+        if entries is None:
+            return []
+        top = self._layout.stimuli[0].y - self._size / 2
+        earlier = Box(0, (top - 0.28) / 2, self._width, top + 0.26)
+        return [
+            self._stage.text("entries", "; ".join(entries.done), earlier),
+            self._stage.shape("field", Box(0, -0.325, self._width, 0.08), fill="white"),
+            self._stage.text("line", entries.line + "|", Box(0, -0.325, self._width, 0.08)),
+        ]
+
+    def _stimulus(self, slot: str, name: str, box: Box) -> Any:
+        if not self._bank.stimuli.at[name, "file"]:
+            return self._stage.text(slot, name, box._replace(width=1.25 * box.width), size=0.05)
+        try:
+            with Image.open(self._bank.image(name)) as picture:
+                return self._stage.picture(slot, picture.convert("RGB"), box)
+        except OSError as error:
+            raise CocogError(
+                f"{self._bank.image(name)} can no longer be read ({error}). Restore it, then run "
+                "the same command again to resume."
+            ) from None
+
+    def _progress(self, share: float) -> list[Any]:
+        whole = Box(0, -0.488, self._width, 0.006)
+        part = whole._replace(x=(share - 1) * whole.width / 2, width=max(share * whole.width, 1e-6))
+        return [
+            self._stage.shape("track", whole, fill="#747474"),
+            self._stage.shape("progress", part, fill="#a8a8a8"),
+        ]
+
+    def _hold(self, things: list[Any], seconds: float) -> None:
+        for _ in range(self._display.frames_in(seconds)):
+            self._display.show(things)
+            self._display.presses()
+
+    def _page(self, page: Page) -> int:
+        """Show a page until one of its buttons is picked, and return which."""
+        choices = page.buttons
+        things = [self._stage.text("page", page.text, Box(0, 0.07, self._width, 0.8))]
+        width = self._width / len(choices)
+        boxes = [
+            Box((n + 0.5) * width - self._width / 2, -0.41, min(0.9 * width, 0.9), 0.09)
+            for n in range(len(choices))
+        ]
+        for number, (label, box) in enumerate(zip(choices.values(), boxes, strict=True)):
+            things += self._stage.button(f"choice {number}", label, box)
+        onset, keys = self._display.show(things), [(key,) for key in choices]
+        while not (picked := _first(self._display.presses(), keys, boxes, onset, math.inf)):
+            self._display.show(things)
+        self._display.show([])
+        return picked[0]
+
+
+def _first(
+    presses: Sequence[Press],
+    keys: Sequence[tuple[str, ...]],
+    boxes: Sequence[Box],
+    start: float,
+    end: float,
+) -> tuple[int, Press] | None:
+    """The first press between `start` and `end` that gives an answer, with that answer."""
+    for press in presses:
+        if press.place is None:
+            hits = [press.key in names or press.key.removeprefix("num_") in names for names in keys]
+        else:
+            x, y = press.place
+            hits = [abs(x - b.x) <= b.width / 2 and abs(y - b.y) <= b.height / 2 for b in boxes]
+        if any(hits) and start <= press.time <= end:
+            return hits.index(True), press
+    return None

@@ -1,0 +1,62 @@
+"""What is drawn: pictures, words and buttons, on stimulus objects that are made once."""
+
+from functools import lru_cache
+from typing import Any
+
+from PIL import Image
+
+from cocog_run.frontends.psychopy.display import Display
+from cocog_run.frontends.psychopy.lettering import Lettering
+from cocog_stim.tasks.base import Box
+
+LETTERS = 0.03
+
+
+class Stage:
+    """Hands out drawable things by `slot`. Asking for a slot again reuses its object."""
+
+    def __init__(self, display: Display, lettering: Lettering) -> None:
+        self._display = display
+        self._set = lru_cache(maxsize=32)(lettering.draw)
+        self._things: dict[str, Any] = {}
+        self._pictures: dict[str, Image.Image] = {}
+
+    def picture(self, slot: str, picture: Image.Image, box: Box) -> Any:
+        """A picture as large as fits the box, in its own proportions."""
+        scale = min(box.width / picture.width, box.height / picture.height)
+        return self._image(slot, picture, box, scale)
+
+    def text(self, slot: str, text: str, box: Box, size: float = LETTERS) -> Any:
+        """Text in the middle of the box, in smaller letters if it would not fit."""
+        pixels = self._display.pixels
+        while True:
+            picture = self._set(text, size * pixels, box.width * pixels)
+            fits = picture.height <= box.height * pixels and picture.width <= box.width * pixels + 6
+            if fits or size * pixels < 8:
+                return self._image(slot, picture, box, 1 / pixels)
+            size *= 0.85
+
+    def shape(self, slot: str, box: Box, fill: str | None = None, line: str | None = None) -> Any:
+        from psychopy import visual
+
+        if slot not in self._things:
+            self._things[slot] = visual.Rect(self._display.window, lineWidth=3, autoLog=False)
+        shape = self._things[slot]
+        shape.pos, shape.size, shape.fillColor, shape.lineColor = box[:2], box[2:], fill, line
+        return shape
+
+    def button(self, slot: str, text: str, box: Box) -> list[Any]:
+        return [self.shape(f"{slot} ground", box, fill="#a8a8a8"), self.text(slot, text, box)]
+
+    def _image(self, slot: str, picture: Image.Image, box: Box, scale: float) -> Any:
+        from psychopy import visual
+
+        if slot not in self._things:
+            window = self._display.window
+            self._things[slot] = visual.ImageStim(window, interpolate=True, autoLog=False)
+        thing, pixels = self._things[slot], self._display.pixels
+        if self._pictures.get(slot) is not picture:
+            thing.image = self._pictures[slot] = picture
+        thing.pos = [round(value * pixels) / pixels for value in box[:2]]
+        thing.size = (picture.width * scale, picture.height * scale)
+        return thing

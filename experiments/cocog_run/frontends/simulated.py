@@ -1,0 +1,118 @@
+"""Simulated observers, and their sessions."""
+
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any, Self
+
+import numpy as np
+
+from cocog_run.session.enrolment import Experiment, alone, enrol
+from cocog_run.session.log import LogWriter
+from cocog_run.session.roster import find_sessions
+from cocog_run.session.session import Session, answer_all
+from cocog_run.session.trials import Response, Trial
+from cocog_run.settings import SimulationSettings
+from cocog_stim.bank.store import Bank
+from cocog_stim.choice.rule import evidence, softmax, with_lapse
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import track
+from cocog_stim.core.seeds import generator
+from cocog_stim.tasks import ITEM_TASKS
+from cocog_stim.tasks.made_up import WEIGHTS, World
+
+
+def sides(count: int) -> np.ndarray:
+    """Where `count` options stand, from -0.5 (left) to 0.5 (right)."""
+    return np.linspace(-0.5, 0.5, count)
+
+
+@dataclass
+class SimulatedObserver:
+    """Follows the choice rule on `concepts` (stimuli, concepts), whose `rows` are known by name."""
+
+    concepts: np.ndarray
+    rows: dict[str, int]
+    weights: np.ndarray
+    lapse: float
+    side_bias: float
+    rng: np.random.Generator
+    _known: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def draw(cls, bank: Bank, settings: SimulationSettings, rng: np.random.Generator) -> Self:
+        """A member of the population. Creatures are judged by their true factors."""
+        concepts = bank.concepts if bank.truth is None else bank.truth
+        personal = rng.lognormal(0, settings.weight_spread, int(concepts.shape[1]))
+        return cls(
+            concepts=concepts,
+            rows={name: row for row, name in enumerate(bank.stimuli.index)},
+            weights=settings.sensitivity * personal,
+            lapse=2 * settings.lapse * rng.beta(2, 2),
+            side_bias=rng.normal(0, settings.side_bias),
+            rng=rng,
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {"weights": self.weights.tolist(), "lapse": self.lapse, "side_bias": self.side_bias}
+
+    def chances(self, trial: Trial) -> np.ndarray:
+        """The probability of each screen position."""
+        if trial.stimuli not in self._known:
+            triplet = np.array([[self.rows[name] for name in trial.stimuli]])
+            logits = evidence(trial.task, self.concepts, triplet)[0] @ self.weights
+            logits = logits + self.side_bias * sides(len(logits))
+            self._known[trial.stimuli] = with_lapse(softmax(logits), self.lapse)
+        return self._known[trial.stimuli]
+
+    def respond(self, trial: Trial) -> Response:
+        chances = self.chances(trial)
+        position = int(np.searchsorted(chances.cumsum()[:-1], self.rng.random()))
+        doubt = 1 - chances.max()
+        return Response(position, round(0.3 + self.rng.lognormal(doubt - 0.5, 0.3), 4))
+
+
+@dataclass(frozen=True)
+class ItemObserver:
+    """Answers a task about items from their made-up features, on a scale of so many `points`."""
+
+    points: int
+    lapse: float
+    rng: np.random.Generator
+
+    def describe(self) -> dict[str, Any]:
+        return {"weights": WEIGHTS, "lapse": self.lapse}
+
+    def respond(self, trial: Trial) -> Response:
+        task, rt = ITEM_TASKS[trial.task], round(0.5 + self.rng.lognormal(0, 0.3), 4)
+        world = World(self.rng, self.rng.random() < self.lapse, self.points)
+        answer = task.simulated(trial.stimuli, world)
+        if isinstance(answer, tuple):
+            return Response(rt=rt, typed=answer)
+        return Response(answer, rt, value=task.value(answer, self.points))
+
+
+def simulate(experiment: Experiment, population: SimulationSettings, observers: int) -> list[str]:
+    """Add sessions by new simulated observers, and return their ids."""
+    if observers < 1:
+        raise CocogError("Simulate at least one participant.")
+    with alone(experiment.folder, "simulated", "simulated observers"):
+        earlier = find_sessions(experiment.folder).headers(simulated=True)
+        taken = {header.participant for header in earlier}
+        free = (name for n in count(1) if (name := f"simulated-{n:03d}") not in taken)
+        names = list(islice(free, observers))
+        for name in track(names, f"Simulating {observers} observers"):
+            rng = generator(experiment.seed, "observer", name)
+            observer = (
+                ItemObserver(experiment.settings.scale_points, population.lapse, rng)
+                if experiment.bank.task in ITEM_TASKS
+                else SimulatedObserver.draw(experiment.bank, population, rng)
+            )
+            header, plan = enrol(experiment, name, 1, None, earlier, simulated=True)
+            header = header.model_copy(update={"apparatus": {"observer": observer.describe()}})
+            with (
+                experiment.selector(plan, header) as selector,
+                LogWriter(experiment.folder, header, 0, durable=False) as writer,
+            ):
+                answer_all(Session(selector, log=writer), observer)
+            earlier.append(header.model_copy(update={"plan": []}))
+    return names

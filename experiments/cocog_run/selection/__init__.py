@@ -1,0 +1,1 @@
+"""What picks the next trial: a fixed schedule, or the answers so far."""

@@ -1,0 +1,141 @@
+"""The learner of each continuum's point of subjective equality (PSE) and slope.
+
+    P(toward) = lapse / 2 + (1 - lapse) * sigmoid(slope * (level - pse) + side_bias * side)
+
+The posterior is exact on a grid, and the next trial is the one that is expected to lower its
+entropy most, as in QUEST+ (Watson, 2017). The continua share one lapse rate and one side bias,
+and are independent given those.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr, expit, logsumexp, softmax
+
+from cocog_run.selection.adaptive.advice import Advice, Observations
+from cocog_stim.choice.rule import option_count
+
+PSES = np.linspace(-1.25, 1.25, 41)
+SLOPES = np.geomspace(0.25, 32, 15)
+LAPSES = np.array([0.01, 0.05, 0.15])
+SIDE_BIASES = np.linspace(-1.5, 1.5, 7)
+PRIORS = {
+    "lapse": np.array([0.5, 0.35, 0.15]),
+    "side_bias": softmax(-0.5 * (SIDE_BIASES / 0.5) ** 2),
+    "pse": softmax(-0.5 * (PSES / 0.6) ** 2),
+    "slope": softmax(-0.5 * np.log(SLOPES / 3) ** 2),
+}
+_HABITS = np.log(np.outer(PRIORS["lapse"], PRIORS["side_bias"])).ravel()
+_SHAPES = np.log(np.outer(PRIORS["pse"], PRIORS["slope"])).ravel()
+_PSE, _SLOPE = (grid.ravel() for grid in np.meshgrid(PSES, SLOPES, indexing="ij"))
+
+Counts = tuple[tuple[tuple[float, float, bool], int], ...]
+"""How often each (level, side, whether `toward` was picked) occurred on one continuum."""
+
+
+class Step(NamedTuple):
+    """A trial on a continuum, with `toward` and `away` as rows of the stimuli."""
+
+    continuum: str
+    level: float
+    toward: int
+    away: int
+
+
+class _Fit(NamedTuple):
+    """One continuum's posterior. The last axis of each array is the (lapse, side bias) pair."""
+
+    evidence: np.ndarray
+    moments: np.ndarray  # of the PSE, its square and the slope
+    chance: np.ndarray  # of `toward`: (levels, sides, pairs)
+    entropy: np.ndarray  # of the answer, if all parameters were known: (levels, sides, pairs)
+
+
+@dataclass(frozen=True)
+class CurveLearner:
+    """Chooses among `candidates` (trials, 3), each of which is one of the `steps`."""
+
+    task: str
+    candidates: np.ndarray
+    steps: list[Step]
+    _fitted: dict[str, Counts] = field(default_factory=dict, init=False, repr=False)
+
+    def advise(self, seen: Observations, allowed: np.ndarray) -> Advice:
+        """The score is the expected information in nats, averaged over the two sides."""
+        fits = self._updated(seen)
+        habits = softmax(_HABITS + fits.evidence.sum(axis=0))
+        moments, chance, entropy = (np.tensordot(part, habits, 1) for part in fits[1:])
+        scores = (entr(chance) + entr(1 - chance) - entropy).mean(axis=1)
+        best = int(np.where(allowed, scores, -np.inf).argmax())
+        pse, square, slope = moments.T
+        sd = np.sqrt(np.maximum(square - pse**2, 0))
+        at = list(self._members).index(self.steps[best].continuum)
+        state = {"pse": pse[at], "pse_sd": sd[at], "slope": slope[at]}
+        rounded = {name: round(float(value), 4) for name, value in state.items()}
+        return Advice(best, float(scores[best]), float(sd.max()), rounded)
+
+    def _updated(self, seen: Observations) -> _Fit:
+        counts, fits = self._counts(seen), self._fits
+        for at, (name, rows) in enumerate(self._members.items()):
+            counted = tuple(sorted(counts[name].items())) if name in counts else ()
+            if self._fitted.get(name) != counted:
+                fit = _fit(tuple(self.steps[row].level for row in rows), counted)
+                fits.evidence[at], fits.moments[at], fits.chance[rows], fits.entropy[rows] = fit
+                self._fitted[name] = counted
+        return fits
+
+    @cached_property
+    def _fits(self) -> _Fit:
+        """All continua's fits: the first two arrays by continuum, the others by candidate."""
+        continua, steps = len(self._members), len(self.steps)
+        shapes = [(continua,), (continua, 3), (steps, 2), (steps, 2)]
+        return _Fit(*(np.empty((*shape, len(_HABITS))) for shape in shapes))
+
+    def _counts(self, seen: Observations) -> dict[str, Counter]:
+        """An odd-one-out answer that picks the probe favours neither reference: it is left out."""
+        count = option_count(self.task)
+        counts: dict[str, Counter] = {}
+        for triplet, position in zip(seen.triplets.tolist(), seen.positions.tolist(), strict=True):
+            step, options = self._by_stimuli.get(frozenset(triplet)), triplet[-count:]
+            if step and options[position] in (step.toward, step.away):
+                side = (options.index(step.toward) - options.index(step.away)) / (count - 1)
+                answer = (step.level, side, options[position] == step.toward)
+                counts.setdefault(step.continuum, Counter())[answer] += 1
+        return counts
+
+    @cached_property
+    def _members(self) -> dict[str, list[int]]:
+        members: dict[str, list[int]] = {}
+        for candidate, step in enumerate(self.steps):
+            members.setdefault(step.continuum, []).append(candidate)
+        return members
+
+    @cached_property
+    def _by_stimuli(self) -> dict[frozenset[int], Step]:
+        return dict(zip(map(frozenset, self.candidates.tolist()), self.steps, strict=True))
+
+
+@lru_cache(maxsize=64)
+def _fit(levels: tuple[float, ...], counts: Counts) -> _Fit:
+    joint = np.tile(_SHAPES, (len(_HABITS), 1))
+    for (level, side, toward), count in counts:
+        joint += count * _table(level, side)[2 + toward]
+    evidence = logsumexp(joint, axis=1)
+    shapes = np.exp(joint - evidence[:, None])
+    expected = np.array(
+        [[np.vecdot(_table(level, side)[:2], shapes) for side in (-1, 1)] for level in levels]
+    )
+    moments = np.array([_PSE, _PSE**2, _SLOPE]) @ shapes.T
+    return _Fit(evidence, moments, expected[:, :, 0], expected[:, :, 1])
+
+
+@lru_cache(maxsize=512)
+def _table(level: float, side: float) -> np.ndarray:
+    """P(toward), its entropy, log P(away) and log P(toward) on the grid: (4, pairs, shapes)."""
+    lapse, bias = (grid.reshape(-1, 1) for grid in np.meshgrid(LAPSES, SIDE_BIASES, indexing="ij"))
+    chance = lapse / 2 + (1 - lapse) * expit(_SLOPE * (level - _PSE) + bias * side)
+    away, toward = np.log1p(-chance), np.log(chance)
+    return np.array([chance, -chance * toward - (1 - chance) * away, away, toward])

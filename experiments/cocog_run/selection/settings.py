@@ -1,0 +1,30 @@
+"""The `selection` section of `study.yaml`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cocog_stim.core.settings import Section
+
+
+class SelectionSettings(Section):
+    """How a session's main trials are chosen."""
+
+    method: Literal["fixed", "adaptive"] = "fixed"
+    """`fixed` follows the schedule. `adaptive` picks each trial from the answers so far."""
+    aim: Literal["weights", "continua"] | None = None
+    """What to learn: concept `weights` (default in odd-one-out) or the `continua` (in 2AFC)."""
+    trials: int | None = Field(None, ge=1)
+    """The most main trials. By default, and at most, as many as the fixed schedule has."""
+    random_share: float = Field(0.2, ge=0, lt=1)
+    """The share of main trials that are random, and kept aside to evaluate the model."""
+    precision: float | None = Field(None, gt=0)
+    """Stop at this posterior standard deviation of the weights, or of each point of equality."""
+    max_repeats: int | None = Field(None, ge=1, le=100_000)
+    """How often one trial may be shown. By default about three times its even share."""
+    max_exposure: int | None = Field(None, ge=1, le=100_000)
+    """How many main trials may show one picture. By default about three times its share."""
+    deadline: float = Field(0.25, gt=0, le=60)
+    """Seconds to wait for a choice, after which a random trial is shown."""
+    prior: str | None = None
+    """A population file, absolute or relative to the study. By default the last analysis's."""

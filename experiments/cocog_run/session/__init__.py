@@ -1,0 +1,1 @@
+"""A participant's session: its plan, its screens and its log."""

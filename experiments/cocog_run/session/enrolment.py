@@ -1,0 +1,216 @@
+"""Admit a participant: start their session, or resume it."""
+
+import platform
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+from filelock import FileLock, Timeout
+
+from cocog_run.session.log import Header, LogWriter, file_stem, now, participant_id
+from cocog_run.session.roster import Visit, find_sessions
+from cocog_run.session.schedule import bank_trials, deal_groups, least_used, plan_session
+from cocog_run.session.session import Session, Stopped
+from cocog_run.session.trials import Answered, Selector, Trial
+from cocog_run.settings import SessionSettings
+from cocog_stim.bank.store import Bank
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.core.seeds import generator
+
+
+class FrontEnd(Protocol):
+    def describe(self) -> dict[str, Any]:
+        """The apparatus, for the log."""
+
+    def run(self, session: Session) -> None:
+        """Show the session's screens to its end, or raise `Stopped`."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All that decides a session. `recorded` are further settings to keep in each log."""
+
+    folder: Path
+    bank: Bank
+    settings: SessionSettings
+    seed: int
+    recorded: Mapping[str, Any]
+    selector: Callable[[Sequence[Trial], Header], AbstractContextManager[Selector]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended: with so many `trials` saved in all, `finished` or not, in this `log`."""
+
+    participant: str
+    trials: int
+    finished: bool
+    log: Path
+
+
+def run_participant(
+    experiment: Experiment,
+    participant: str,
+    open_front_end: Callable[[SessionSettings], AbstractContextManager[FrontEnd]],
+    *,
+    visit: int = 1,
+    condition: str | None = None,
+) -> Outcome:
+    """Run a person's session from its next unanswered trial, to its end or until Escape."""
+    participant = participant_id(participant)
+    experiment.bank.check_images()
+    if experiment.bank.manifest.get("simulated_features"):
+        log.warning("This bank asks about features that simulated observers listed.")
+    with alone(experiment.folder, file_stem(participant, simulated=False), participant):
+        header, history, events = _admit(experiment, participant, visit, condition)
+        settings = experiment.settings.under(header.condition, header.task)
+        plan = _planned(experiment.bank, header)
+        with experiment.selector(plan, header) as selector, open_front_end(settings) as front_end:
+            header = header.model_copy(update={"apparatus": front_end.describe()})
+            with LogWriter(experiment.folder, header, len(history), durable=True) as writer:
+                session = Session(selector, settings, history, events, writer)
+                try:
+                    front_end.run(session)
+                except (Stopped, KeyboardInterrupt):
+                    session.leave()
+    if session.events[-1] == "declined":
+        log.info("The participant declined.")
+    saved = len(session.answers)
+    return Outcome(
+        participant, saved, "finished" in session.events or saved >= len(plan), writer.path
+    )
+
+
+@contextmanager
+def alone(folder: Path, stem: str, who: str) -> Iterator[None]:
+    folder.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder / f".{stem}.lock").acquire(timeout=0)
+    except Timeout:
+        raise CocogError(f"A session for {who!r} is already running. End it first.") from None
+    with lock:
+        yield
+
+
+def _admit(
+    experiment: Experiment, participant: str, visit: int, condition: str | None
+) -> tuple[Header, list[Answered], list[str]]:
+    """The header for this run, with the answers and events of the session so far."""
+    roster = find_sessions(experiment.folder)
+    for path, problem in roster.problems.items():
+        if path.name.startswith(f"{file_stem(participant, simulated=False)}_"):
+            raise CocogError(problem)
+    if condition is not None and condition not in experiment.settings.conditions:
+        known = experiment.settings.conditions
+        hint = suggest(condition, known) if known else "Add it under session.conditions."
+        raise CocogError(f"study.yaml has no condition {condition!r}. {hint}")
+    if visit < 1:
+        raise CocogError("Visits are numbered from 1.")
+    for session in roster.sessions:
+        first = session.header
+        if first.simulated or first.participant.casefold() != participant.casefold():
+            continue
+        if first.participant != participant:
+            raise CocogError(
+                f"There is already a participant {first.participant!r}. Use that spelling for "
+                "the same person, or an id that differs in more than letter case."
+            )
+        if condition not in (None, first.condition):
+            raise CocogError(f"{participant!r} is already in the condition {first.condition!r}.")
+        if first.visit == visit:
+            return _resume(experiment, session)
+    earlier = roster.headers(simulated=False)
+    return enrol(experiment, participant, visit, condition, earlier, simulated=False)[0], [], []
+
+
+def _resume(experiment: Experiment, session: Visit) -> tuple[Header, list[Answered], list[str]]:
+    first, contents = session.header, session.read()
+    who = f"Visit {first.visit} of participant {first.participant!r}"
+    if session.is_finished(contents):
+        raise CocogError(
+            f"{who} is finished. Use another id for another person, or add "
+            f"--visit {first.visit + 1} for a repeat visit."
+        )
+    if not all(experiment.bank.serves(header.bank) for header in session.logs.values()):
+        raise CocogError(f"{who} began with another bank. Restore that bank to resume.")
+    if list(contents.answers) != list(range(1, len(contents.answers) + 1)):
+        raise CocogError(
+            f"{who} lacks some earlier trials. Copy all of its logs into {experiment.folder}."
+        )
+    fresh = _run_fields(experiment)
+    if fresh["settings"] != first.settings:
+        log.warning("study.yaml changed since this session began. Its planned trials still hold.")
+    log.info("Resuming after trial %d.", len(contents.answers))
+    run = max(header.run for header in session.logs.values()) + 1
+    header = first.model_copy(update={**fresh, "run": run})
+    return header, list(contents.answers.values()), contents.events
+
+
+def enrol(
+    experiment: Experiment,
+    participant: str,
+    visit: int,
+    condition: str | None,
+    earlier: Sequence[Header],
+    simulated: bool,
+) -> tuple[Header, list[Trial]]:
+    """A new session. A returning participant keeps their condition and share of the bank."""
+    bank, settings = experiment.bank, experiment.settings
+    people = {header.participant: header for header in earlier}
+    if participant in people:
+        condition, groups = people[participant].condition, people[participant].groups
+    else:
+        rng = generator(experiment.seed, "assignment", participant)
+        if condition is None:
+            sizes = (header.condition for header in people.values())
+            [condition] = least_used(list(settings.conditions) or [""], sizes, 1, rng)
+        used = (g for each in people.values() if each.condition == condition for g in each.groups)
+        groups = deal_groups(bank, settings, condition, used, rng)
+    rng = generator(experiment.seed, "schedule", participant, visit)
+    plan, originals = plan_session(bank, settings, groups, rng), bank_trials(bank)
+    orders = ["".join(str(originals[t.name].options.index(o)) for o in t.options) for t in plan]
+    header = Header(
+        participant=participant,
+        simulated=simulated,
+        visit=visit,
+        condition=condition,
+        session=secrets.token_hex(8),
+        run=1,
+        task=bank.task,
+        seed=experiment.seed,
+        groups=groups,
+        plan=[(trial.name, order) for trial, order in zip(plan, orders, strict=True)],
+        **_run_fields(experiment),
+    )
+    return header, plan
+
+
+def _planned(bank: Bank, header: Header) -> list[Trial]:
+    trials = bank_trials(bank)
+    return [
+        replace(trials[name], options=tuple(trials[name].options[int(at)] for at in order))
+        for name, order in header.plan
+    ]
+
+
+def _run_fields(experiment: Experiment) -> dict[str, Any]:
+    return {
+        "token": secrets.token_hex(4),
+        "started": now(),
+        "bank": experiment.bank.hash,
+        "settings": {"session": experiment.settings.model_dump(mode="json"), **experiment.recorded},
+        "versions": _versions(),
+        "apparatus": {},
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("cocog-stim", "psychopy", "numpy")}
+    return {**packages, "python": platform.python_version(), "system": platform.platform()}

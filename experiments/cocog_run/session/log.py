@@ -1,0 +1,221 @@
+"""The session log: one append-only JSON Lines file for each run of a session.
+
+A resumed session starts a new file, so no log is ever rewritten, and a line that a crash tore
+can only be a file's last.
+"""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cocog_run.session.trials import Answered, Response, Trial
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.seeds import derive_seed
+from cocog_stim.io.files import check_format
+
+FORMAT, VERSION = "cocog-session", 1
+MAX_BYTES = 200_000_000
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Header(BaseModel):
+    """A log's first line. `session` is shared by a session's runs; `token` is this run's own."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: str = FORMAT
+    version: int = VERSION
+    participant: str
+    simulated: bool
+    visit: int
+    condition: str
+    session: str
+    run: int
+    token: str
+    started: str
+    task: str
+    bank: str
+    seed: int
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    apparatus: dict[str, Any]
+    groups: list[str]
+    plan: list[tuple[str, str]]
+    """Each planned trial's name, and the bank's options in screen order, such as `201`."""
+
+    @property
+    def file_name(self) -> str:
+        stem = file_stem(self.participant, self.simulated)
+        return f"{stem}_visit{self.visit}_run{self.run}_{self.token}.jsonl"
+
+
+class _TrialLine(BaseModel):
+    type: Literal["trial"]
+    number: int = Field(ge=1)
+    trial: str
+    task: str
+    kind: str
+    query: str
+    options: tuple[str, ...]
+    correct: str
+    position: int | None = Field(ge=0)
+    rt: float | None
+    typed: tuple[str, ...] | None = None
+    value: float | None = None
+    decision: dict[str, Any]
+    details: dict[str, Any]
+
+
+def participant_id(text: str) -> str:
+    """An id as it is stored: any text of 1 to 100 printable characters, in Unicode's NFC."""
+    name = unicodedata.normalize("NFC", text).strip()
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise CocogError(
+            f"{text[:100]!r} cannot be a participant's id. Use 1 to 100 printable characters."
+        )
+    return name
+
+
+def file_stem(participant: str, simulated: bool) -> str:
+    """A name that is safe on every file system, and that other ids do not share."""
+    folded = participant.casefold()
+    plain = re.sub(r"[^a-z0-9]+", "-", folded).strip("-")[:24]
+    mark = "" if plain == folded else f"-{derive_seed(0, folded):016x}"[:9]
+    return f"{'simulated' if simulated else 'participant'}_{plain}{mark}"
+
+
+class LogWriter:
+    """Appends to a new log. With `durable`, each line is on the disk when the call returns."""
+
+    def __init__(self, folder: Path, header: Header, done: int, durable: bool) -> None:
+        self.path = folder / header.file_name
+        self._done, self._durable = done, durable
+        self._file = self.path.open("xb", buffering=0)
+        try:
+            self._append(header.model_dump())
+            if durable and os.name == "posix":  # the file's name must survive a power cut too
+                descriptor = os.open(folder, os.O_RDONLY)
+                os.fsync(descriptor)
+                os.close(descriptor)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    def answer(self, answer: Answered) -> None:
+        trial, response = answer
+        self._append(
+            {
+                "type": "trial",
+                "number": self._done + 1,
+                "time": now(),
+                "trial": trial.name,
+                "task": trial.task,
+                "kind": trial.kind,
+                "query": trial.query,
+                "options": trial.options,
+                "correct": trial.correct,
+                "position": response.position,
+                "chosen": answer.chosen,
+                "rt": response.rt,
+                "typed": response.typed,
+                "value": response.value,
+                "decision": dict(trial.decision),
+                "details": dict(response.details),
+            }
+        )
+        self._done += 1
+
+    def event(self, name: str) -> None:
+        """Note that the participant `consented`, `declined`, `stopped` or `finished`."""
+        self._append({"type": name, "time": now()})
+
+    def _append(self, record: Mapping[str, Any]) -> None:
+        line = (json.dumps(record) + "\n").encode()
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            if self._durable:
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            raise CocogError(
+                f"{self.path} cannot be written ({error.strerror}), so the session stopped. "
+                f"{self._done} trials are saved. Free some disk space, then run the same "
+                "command again to resume."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What follows a log's header: answers by their number from 1, and the other events."""
+
+    answers: dict[int, Answered]
+    events: list[str]
+
+
+def read_header(path: Path) -> Header | None:
+    """A log's header, or None if its run ended before even that was written."""
+    if path.stat().st_size > MAX_BYTES:
+        raise CocogError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a log.")
+    with path.open("rb") as file:
+        line = file.readline()
+    if not line.endswith(b"\n") and b'{"format"'.startswith(line[:9]):
+        return None
+    try:
+        content = json.loads(line)
+        check_format(content, FORMAT, VERSION, path)
+        return Header.model_validate(content)
+    except ValueError:
+        raise _damaged(path, 1) from None
+
+
+def read_contents(path: Path) -> Contents:
+    """Everything that a log holds whole. Only its last line may be torn."""
+    contents = Contents({}, [])
+    lines = path.read_bytes().rstrip().split(b"\n")
+    for number, line in enumerate(lines[1:], 2):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except ValueError:
+            if number == len(lines):
+                break
+            raise _damaged(path, number) from None
+        try:
+            if record["type"] != "trial":
+                contents.events.append(record["type"])
+                continue
+            row = _TrialLine.model_validate(record)
+            answer = Answered(
+                Trial(
+                    row.trial, row.task, row.options, row.query, row.kind, row.correct, row.decision
+                ),
+                Response(row.position, row.rt, row.typed, row.details, row.value),
+            )
+            if answer.chosen != record["chosen"] or row.number in contents.answers:
+                raise _damaged(path, number)
+        except (ValidationError, LookupError, TypeError):
+            raise _damaged(path, number) from None
+        contents.answers[row.number] = answer
+    return contents
+
+
+def _damaged(path: Path, line: int) -> CocogError:
+    return CocogError(f"{path}, line {line}: the log is damaged. Restore it from a copy.")

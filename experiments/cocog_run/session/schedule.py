@@ -1,0 +1,141 @@
+"""The fixed schedule: who sees which trials, in what order and at which positions."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+
+import numpy as np
+import pandas as pd
+
+from cocog_run.session.trials import Trial
+from cocog_run.settings import SessionSettings
+from cocog_stim.bank.store import Bank
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.tasks import TASKS
+
+MAX_TRIALS = 100_000
+# Each run of as many arrangements as there are options is a Latin square.
+_ARRANGEMENTS: dict[int, list[tuple[int, ...]]] = {
+    0: [()],
+    1: [(0,)],
+    2: [(0, 1), (1, 0)],
+    3: [(0, 1, 2), (1, 2, 0), (2, 0, 1), (0, 2, 1), (2, 1, 0), (1, 0, 2)],
+}
+
+
+def bank_trials(bank: Bank) -> dict[str, Trial]:
+    """Every trial of the bank by name, with its options in the bank's order."""
+    return {
+        row.trial: Trial(
+            name=row.trial,
+            task=row.task,
+            options=tuple(name for name in (row.option_1, row.option_2, row.option_3) if name),
+            query=row.query,
+            kind=row.kind,
+            correct=row.correct,
+        )
+        for row in bank.trials.itertuples()
+    }
+
+
+def trial_groups(bank: Bank) -> pd.Series:
+    """The unit by which each main trial is dealt out: its continuum, or else the trial itself."""
+    main = bank.trials[bank.trials["kind"] == "main"]
+    return main["continuum"].where(main["continuum"] != "", main["trial"])
+
+
+def least_used(
+    names: Sequence[str], used: Iterable[str], count: int, rng: np.random.Generator
+) -> list[str]:
+    """The `count` names that occur least in `used`, with ties broken at random."""
+    uses = Counter(used)
+    return sorted(_shuffled(names, rng), key=lambda name: uses[name])[:count]
+
+
+def deal_groups(
+    bank: Bank,
+    settings: SessionSettings,
+    condition: str,
+    used: Iterable[str],
+    rng: np.random.Generator,
+) -> list[str]:
+    """A new participant's share of the bank, given the shares `used` before in the condition."""
+    groups = list(trial_groups(bank).unique())
+    for name, changes in settings.conditions.items():
+        for continuum in changes.continua if changes else ():
+            if continuum not in groups:
+                raise CocogError(
+                    f"study.yaml, session.conditions.{name}.continua: the bank has no continuum "
+                    f"{continuum!r}. {suggest(continuum, groups)}"
+                )
+    changes = settings.conditions.get(condition)
+    groups = list(dict.fromkeys(changes.continua)) if changes and changes.continua else groups
+    return sorted(least_used(groups, used, settings.subset or len(groups), rng))
+
+
+def repeats_of(settings: SessionSettings, task: str) -> int:
+    return settings.repeats or TASKS[task].repeats
+
+
+def plan_session(
+    bank: Bank, settings: SessionSettings, groups: Collection[str], rng: np.random.Generator
+) -> list[Trial]:
+    """Practice, then blocks that each hold every main trial once, with catch trials among them.
+
+    Arrangements are dealt in rotation, so they are as even as they can be within each trial's
+    repeats and within each continuum.
+    """
+    trials, units = bank_trials(bank), trial_groups(bank)
+    units = units[units.isin(list(groups))]
+    repeats = repeats_of(settings, bank.task)
+    if len(units) * repeats > MAX_TRIALS:
+        raise CocogError(
+            f"A session would have {len(units) * repeats} trials; the limit is {MAX_TRIALS}. "
+            "In study.yaml, lower session.repeats or set session.subset."
+        )
+    unit = units.to_dict()
+    rank = {name: n for n, name in enumerate(_shuffled(sorted(groups), rng))}
+    names = sorted(_shuffled(list(unit), rng), key=lambda name: rank[unit[name]])
+    shown = _arranged([trials[name] for name in names for _ in range(repeats)], rng)
+    copies = [_shuffled(shown[at : at + repeats], rng) for at in range(0, len(shown), repeats)]
+    main = [trial for block in zip(*copies, strict=True) for trial in _shuffled(block, rng)]
+    _separate(main, unit, block=len(names))
+
+    def others(kind: str) -> list[Trial]:
+        return _shuffled([trial for trial in trials.values() if trial.kind == kind], rng)
+
+    count = -(-len(main) // settings.catch_every) if settings.catch_every else 0
+    catches = _shuffled(_arranged(list(islice(cycle(others("catch")), count)), rng), rng)
+    stretches = np.linspace(0, len(main), len(catches) + 1)
+    for number, catch in reversed(list(enumerate(catches))):
+        main.insert(int(rng.uniform(*stretches[number : number + 2])) + 1, catch)
+    practice = _shuffled(_arranged(others("practice"), rng), rng) if settings.practice else []
+    return practice + main
+
+
+def _shuffled(items: Sequence, rng: np.random.Generator) -> list:
+    return [items[at] for at in rng.permutation(len(items))]
+
+
+def _arranged(trials: Sequence[Trial], rng: np.random.Generator) -> list[Trial]:
+    start = 3 * int(rng.integers(2))
+    places = {size: rng.permutation(size) for size in _ARRANGEMENTS}
+    arranged = []
+    for number, trial in enumerate(trials, start):
+        # With the right answer first, its position rotates evenly too.
+        options = sorted(trial.options, key=lambda name: name != trial.correct)
+        orders = _ARRANGEMENTS[len(options)]
+        order = orders[number % len(orders)]
+        shown = tuple(options[order[place]] for place in places[len(options)])
+        arranged.append(replace(trial, options=shown))
+    return arranged
+
+
+def _separate(trials: list[Trial], unit: dict[str, str], block: int) -> None:
+    """Swap trials inside their block so that a continuum seldom follows itself."""
+    for at in range(1, len(trials)):
+        before = unit[trials[at - 1].name]
+        ahead = range(at, min(at + 20, (at // block + 1) * block))
+        other = next((n for n in ahead if unit[trials[n].name] != before), at)
+        trials[at], trials[other] = trials[other], trials[at]

@@ -1,0 +1,168 @@
+"""The session object, which live sessions, simulation, replay and power analysis share."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cocog_run.session.log import LogWriter
+from cocog_run.session.trials import Answered, Response, Selector, Trial
+from cocog_run.settings import SessionSettings
+from cocog_stim.core.errors import CocogError
+
+PAGE_BREAK = "\n---\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """Text above `buttons`, which are labels by their key.
+
+    `kind` is `consent`, `instructions`, `after_practice`, `break` or `debrief`.
+    """
+
+    kind: str
+    text: str
+    buttons: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """A word on the last answer, with the position that is `marked` as right in practice."""
+
+    text: str
+    marked: int | None = None
+
+
+class Question(NamedTuple):
+    """A trial that awaits its answer: the `number`th, from 1, of at most `total`."""
+
+    number: int
+    total: int
+    trial: Trial
+
+
+Screen = Page | Feedback | Question
+
+
+class Stopped(Exception):
+    """The participant left before the end. The session can be resumed."""
+
+
+class Session:
+    """Says what to show, and records each answer once.
+
+    Its position follows from what a log holds, `answers` and `events`, so a session that is built
+    again from its log goes on with the same trial, after the instructions. Without `settings`
+    there are only trials, and without a `log` nothing is written.
+    """
+
+    def __init__(
+        self,
+        selector: Selector,
+        settings: SessionSettings | None = None,
+        answers: Sequence[Answered] = (),
+        events: Sequence[str] = (),
+        log: LogWriter | None = None,
+    ) -> None:
+        self.answers, self.events = list(answers), list(events)
+        self._selector, self._settings, self._log = selector, settings, log
+        self._resumed, self._over = len(answers), False
+        self._ahead: deque[Screen] = deque()
+        if settings:
+            text = settings.text
+            if text.consent and "consented" not in events:
+                self._pages("consent", text.consent, {"1": text.agree, "2": text.decline})
+            self._pages("instructions", text.instructions or "")
+
+    def current(self) -> Screen | None:
+        """What to show now, or None at the end. It stays the same until it is dealt with."""
+        if not (self._ahead or self._over):
+            self._advance()
+        return self._ahead[0] if self._ahead else None
+
+    def submit(self, number: int, response: Response) -> Feedback | None:
+        """Save the answer to the trial of that number, unless it is saved already.
+
+        Returns the feedback that is due, which is then also the current screen.
+        """
+        if number <= len(self.answers):
+            return None
+        asked = self.current()
+        if not isinstance(asked, Question) or asked.number != number:
+            raise CocogError(f"Trial {number} has not been shown, so it cannot be answered.")
+        answer = Answered(asked.trial, response)
+        if self._log:
+            self._log.answer(answer)
+        self.answers.append(answer)
+        self._ahead.popleft()
+        if feedback := self._feedback(answer):
+            self._ahead.append(feedback)
+        return feedback
+
+    def proceed(self, screen: Page | Feedback, button: int = 0) -> None:
+        """Go past a page, by its 0-based `button`, or past feedback. A repeat has no effect."""
+        if not self._ahead or self._ahead[0] is not screen:
+            return
+        if isinstance(screen, Page) and screen.kind == "consent" and len(screen.buttons) > 1:
+            self._note("declined" if button else "consented")
+            if button:
+                self._over, self._ahead = True, deque([screen])
+        self._ahead.popleft()
+
+    def leave(self) -> None:
+        """Stop here. The session can be resumed from its log."""
+        if not self._over:
+            self._note("stopped")
+        self._over, self._ahead = True, deque()
+
+    def _advance(self) -> None:
+        settings, done = self._settings, len(self.answers)
+        trial = self._selector.select(self.answers)
+        if trial is None:
+            self._over = True
+            self._note("finished")
+            if settings:
+                self._pages("debrief", settings.text.debrief)
+            return
+        if settings and done > self._resumed:
+            if self.answers[-1].trial.kind == "practice" != trial.kind:
+                self._pages("after_practice", settings.text.after_practice)
+            elif settings.break_every and done % settings.break_every == 0:
+                self._pages("break", settings.text.pause)
+        self._ahead.append(Question(done + 1, self._selector.total, trial))
+
+    def _feedback(self, answer: Answered) -> Feedback | None:
+        if self._settings is None:
+            return None
+        (trial, response), text = answer, self._settings.text
+        if response.rt is None and not response.typed:
+            return Feedback(text.too_slow)
+        if trial.kind == "practice" and trial.correct:
+            said = text.correct if answer.chosen == trial.correct else text.wrong
+            return Feedback(said, trial.options.index(trial.correct))
+        return None
+
+    def _pages(self, kind: str, text: str, last: dict[str, str] | None = None) -> None:
+        assert self._settings is not None
+        onward = {"space": self._settings.text.proceed}
+        *earlier, final = map(str.strip, text.split(PAGE_BREAK))
+        self._ahead += [Page(kind, page, onward) for page in earlier]
+        self._ahead.append(Page(kind, final, last or onward))
+
+    def _note(self, event: str) -> None:
+        if self._log:
+            self._log.event(event)
+        self.events.append(event)
+
+
+class Responder(Protocol):
+    """A simulated or recorded participant, who is shown only trials."""
+
+    def respond(self, trial: Trial) -> Response: ...
+
+
+def answer_all(session: Session, responder: Responder) -> list[Answered]:
+    """Take a session that has no pages to its end."""
+    while isinstance(asked := session.current(), Question):
+        session.submit(asked.number, responder.respond(asked.trial))
+    return session.answers
