@@ -8,7 +8,8 @@ from pydantic import Field, ValidationError, field_validator
 from cocog._yaml import read_yaml
 from cocog_analysis.settings import AnalysisSettings
 from cocog_run.selection.settings import SelectionSettings
-from cocog_run.settings import SessionSettings, SimulationSettings
+from cocog_run.settings import SessionSettings
+from cocog_run.simulation import SimulationSettings
 from cocog_stim.bank.items.settings import ItemSettings
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.core.errors import CocogError, suggest

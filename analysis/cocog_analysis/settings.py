@@ -33,5 +33,7 @@ class AnalysisSettings(Section):
     """A table of features, or an analysed applicability study. By default, the concepts."""
     threshold: float | None = None
     """For a table of rater counts: the least count at which a stimulus has a feature."""
+    calibration: str | None = None
+    """The folder of an analysed `pair` study, to compare concepts per just-noticeable step."""
     draws: int | None = Field(None, ge=50, le=20_000)
-    """Draws in each chain of the psychometric fit. By default 1,000 to 3,000, as it needs."""
+    """Draws in each chain of the hierarchical fits. By default 1,000 to 3,000, as it needs."""

@@ -1,10 +1,11 @@
 """The base of every section of `study.yaml`."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -16,6 +17,8 @@ from cocog_stim.core.errors import suggest
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+Decimal = Annotated[float, BeforeValidator(lambda given: _respelt(given))]
+"""A number that may have a decimal comma, for use inside dictionaries."""
 
 
 class Section(BaseModel):

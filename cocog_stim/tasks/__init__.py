@@ -4,11 +4,14 @@ from cocog_stim.tasks.applicability import Applicability
 from cocog_stim.tasks.base import ChoiceTask, ItemTask, Task
 from cocog_stim.tasks.listing import Listing
 from cocog_stim.tasks.odd_one_out import OddOneOut
+from cocog_stim.tasks.pair import Pair
 from cocog_stim.tasks.rating import Rating
 from cocog_stim.tasks.two_afc import TwoAfc
 
 TASKS: dict[str, Task] = {
-    task.name: task for task in (OddOneOut(), TwoAfc(), Listing(), Applicability(), Rating())
+    task.name: task
+    for task in (OddOneOut(), TwoAfc(), Pair(), Listing(), Applicability(), Rating())
 }
 CHOICE_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, ChoiceTask)}
+PICKING_TASKS = {name: task for name, task in TASKS.items() if task.picks}
 ITEM_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, ItemTask)}

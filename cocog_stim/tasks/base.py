@@ -50,8 +50,8 @@ class Task(ABC):
     analyses: tuple[str, ...]
     """The keys of the analyses that score its answers."""
     repeats = 1
-    typed = scaled = False
-    """Whether the answer is typed, or is a point of the rating scale."""
+    picks = typed = scaled = False
+    """Whether the answer is one of the stimuli, is typed, or is a point of the rating scale."""
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -77,6 +77,7 @@ class ChoiceTask(Task):
     """The choice rule: for each option, the two stimuli whose similarity is its logit."""
     aim: str
     """What adaptive selection learns by default."""
+    picks = True
     analyses = ("psychometrics", "conditions", "sham", "encoder", "features", "people", "refit")
 
     def pairing(self, one: int, other: int) -> int:

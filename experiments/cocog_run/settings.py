@@ -1,4 +1,4 @@
-"""The `session` and `simulation` sections of `study.yaml`."""
+"""The `session` section of `study.yaml`."""
 
 from typing import Annotated, Literal, Self
 
@@ -26,7 +26,10 @@ class Texts(Section):
     instructions: Text | None = None
     """Shown before the trials, and on resuming. By default, English for the task and its keys."""
     question: Text | None = None
-    """Shown above every trial. By default, the task's question in English."""
+    """Shown above every trial. By default, the task's question in English. In the task `pair`,
+    `{concept}` stands for the concept."""
+    concepts: dict[str, Text] = Field({})
+    """In the task `pair`: your words for concepts, such as `{plant: like a plant}`."""
     proceed: Text = "Press the space bar or click here to go on."
     """The button under each page of text."""
     after_practice: Text = "That was the practice. From now on there is no feedback."
@@ -51,6 +54,10 @@ class Texts(Section):
     """The button that ends a listing trial."""
     debrief: Text = "That was the last trial. Thank you!"
     """Shown at the end."""
+
+    def asking(self, concept: str) -> str:
+        """The question of a trial in which that concept, if any, is asked about."""
+        return (self.question or "").replace("{concept}", self.concepts.get(concept, concept))
 
 
 class Condition(Section):
@@ -153,16 +160,3 @@ class SessionSettings(Section):
         ways = {"keyboard": lines, "mouse": ["Click your answer."]}
         how = "\n".join(ways.get(self.response, [*lines, "Or click your answer."]))
         return task.instructions.format(points=self.scale_points) + f"\n\n{how}" * bool(lines)
-
-
-class SimulationSettings(Section):
-    """The population that `cocog simulate` draws observers from."""
-
-    sensitivity: float = Field(1.0, ge=0)
-    """The typical weight of a concept. Observers with 0 guess."""
-    weight_spread: float = Field(0.25, ge=0, le=5)
-    """The standard deviation of personal concept weights, on a log scale."""
-    lapse: float = Field(0.04, ge=0, le=0.5)
-    """The mean share of trials on which an observer guesses."""
-    side_bias: float = Field(0.3, ge=0)
-    """The standard deviation of the personal preference for the right side, in logits."""

@@ -78,6 +78,9 @@ def test_the_methods_state_what_was_run(study):
         "R-hat 1.200",
         "4 chains of 2,000 draws",
         "did not converge",
+        "The question read: “Which lower picture is more like the upper one?”",
+        "Choose the one below that is more like it. Press ← for the left picture.",
+        "differed in their duration (brief: 0.2 s; free: until the answer)",
     ]:
         assert fact in text
     assert "for 0.2 s" in text and "until the answer" in text

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from cocog_analysis.power.simulation import Effect, SlopeTest, simulate_power
-from cocog_run.settings import SessionSettings, SimulationSettings
+from cocog_run.settings import SessionSettings
+from cocog_run.simulation import SimulationSettings
 from toy import toy_bank, toy_study
 
 

@@ -47,7 +47,8 @@ def test_it_is_small_and_other_commands_say_what_to_install(light, tmp_path):
 
 
 def test_it_runs_an_adaptive_session(light, screen, tmp_path, monkeypatch):
-    settings = "selection: {method: adaptive, trials: 6, deadline: 30}\nsession: {fixation: 0, feedback: 0}"
+    settings = "selection: {method: adaptive, trials: 6, deadline: 30}\n"
+    settings += "session: {fixation: 0, feedback: 0}"
     study = toy_study(tmp_path, "odd-one-out", settings)
     monkeypatch.setattr("sys.executable", light)
     monkeypatch.chdir(tmp_path)

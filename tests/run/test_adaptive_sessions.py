@@ -23,7 +23,8 @@ from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.schedule import plan_session, trial_groups
 from cocog_run.session.session import Session, answer_all
 from cocog_run.session.trials import Answered, Response
-from cocog_run.settings import SessionSettings, SimulationSettings
+from cocog_run.settings import SessionSettings
+from cocog_run.simulation import SimulationSettings
 from cocog_stim.core.errors import CocogError
 from toy import LABELS, Scripted, toy_bank, toy_study
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from cocog_run.frontends.simulated import SimulatedObserver
 from cocog_run.session.trials import Trial
-from cocog_run.settings import SimulationSettings
+from cocog_run.simulation import SimulationSettings
 from toy import toy_bank
 
 EXACT = SimulationSettings(weight_spread=0, lapse=0, side_bias=0)

@@ -84,6 +84,7 @@ def _consistency(trials: pd.DataFrame) -> pd.Series:
     options = trials[["option_1", "option_2", "option_3"]].to_numpy()
     codes = np.sort(pd.factorize(options.ravel())[0].reshape(options.shape), axis=1)
     keys = [trials["participant"].to_numpy(), trials["query"].to_numpy(), *codes.T]
+    keys += [trials["asked"].to_numpy()] if "asked" in trials else []
 
     def pairs(by: list[np.ndarray]) -> pd.Series:
         sizes = trials.groupby(by, sort=False).size()

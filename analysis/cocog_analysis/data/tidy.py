@@ -19,9 +19,9 @@ COLUMNS = (
     *("value", "typed"),
     *("visit", "condition", "number", "trial", "kind", "position", "correct", "continuum"),
     *("concept", "control", "level", "toward", "away", "selected_by", "late_frames", "simulated"),
-    *("excluded", "source"),
+    *("excluded", "source", "asked"),
 )
-_DESIGN = ["correct", "continuum", "control", "level", "toward", "away"]
+_DESIGN = ["asked", "correct", "continuum", "control", "level", "toward", "away"]
 
 
 @dataclass(frozen=True)

@@ -34,11 +34,11 @@ _SELECTORS = {
 ENTRIES = {
     "participant": Entry("text", "The participant's id. Read it as text: 007 is not 7."),
     "task": Entry("text", "What the participant was asked to do.", levels=_TASKS),
-    "query": Entry("text", "The stimulus that was asked about. Empty in odd-one-out and rating."),
+    "query": Entry("text", "The stimulus that was asked about. Only some tasks have one."),
     "option_1": Entry("text", "The option on the left, or the feature in applicability."),
     "option_2": Entry("text", "The second option."),
     "option_3": Entry("text", "The third option. Only odd-one-out has one."),
-    "chosen": Entry("text", "The option chosen in odd-one-out or 2afc. Empty if none was."),
+    "chosen": Entry("text", "The option that was chosen. Empty if none was."),
     "rt": Entry("number", "Time from the stimuli's onset to the answer. Empty if unknown.", "s"),
     "value": Entry("number", "A rating, scaled from 0 to 1. In applicability, 1 is yes and 0 no."),
     "typed": Entry("text", "The features that the participant typed, between semicolons."),
@@ -64,6 +64,7 @@ ENTRIES = {
     "simulated": Entry("logical", "TRUE if a simulated observer answered, and not a person."),
     "excluded": Entry("text", "Why the trial's participant is left out of analyses. Else empty."),
     "source": Entry("text", "The session log or imported file that holds the trial."),
+    "asked": Entry("text", "The concept that the question named, in the task pair."),
 }
 
 

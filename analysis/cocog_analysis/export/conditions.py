@@ -10,7 +10,7 @@ from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.files import file_hash, replacing
 from cocog_stim.io.tables import write_table
-from cocog_stim.tasks import CHOICE_TASKS, TASKS
+from cocog_stim.tasks import PICKING_TASKS, TASKS
 
 _TAKEN_IN_BUILDER = {"trial": "trial_name", "level": "continuum_level"}
 _SHOWN = ("query", "option_1", "option_2", "option_3")
@@ -20,7 +20,7 @@ def conditions(bank: Bank) -> pd.DataFrame:
     """The practice trials, and then the others with each option once in each position."""
     trials = bank.trials.sort_values("kind", key=lambda kind: kind != "practice", kind="stable")
     trials = trials.reset_index(drop=True)
-    if task := CHOICE_TASKS.get(bank.task):
+    if task := PICKING_TASKS.get(bank.task):
         trials = _rotated(trials, tuple(names[0] for names in task.keys(0)))
     elif sides := list(TASKS[bank.task].options):
         trials.loc[1::2, sides] = trials.loc[1::2, sides[::-1]].to_numpy()

@@ -20,7 +20,8 @@ from cocog_run.selection.fixed import Schedule
 from cocog_run.session.schedule import deal_groups, plan_session, repeats_of
 from cocog_run.session.session import Session, answer_all
 from cocog_run.session.trials import Response, Trial
-from cocog_run.settings import SessionSettings, SimulationSettings
+from cocog_run.settings import SessionSettings
+from cocog_run.simulation import SimulationSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.choice.rule import softmax, with_lapse
 from cocog_stim.core.errors import CocogError

@@ -11,7 +11,7 @@ from cocog_run.session.log import LogWriter
 from cocog_run.session.roster import find_sessions
 from cocog_run.session.session import Session, answer_all
 from cocog_run.session.trials import Response, Trial
-from cocog_run.settings import SimulationSettings
+from cocog_run.simulation import SimulationSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.choice.rule import evidence, softmax, with_lapse
 from cocog_stim.core.errors import CocogError

@@ -73,6 +73,7 @@ class _TrialLine(BaseModel):
     rt: float | None
     typed: tuple[str, ...] | None = None
     value: float | None = None
+    asked: str = ""
     decision: dict[str, Any]
     details: dict[str, Any]
 
@@ -131,6 +132,7 @@ class LogWriter:
                 "query": trial.query,
                 "options": trial.options,
                 "correct": trial.correct,
+                **({"asked": trial.asked} if trial.asked else {}),
                 "position": response.position,
                 "chosen": answer.chosen,
                 "rt": response.rt,
@@ -203,10 +205,9 @@ def read_contents(path: Path) -> Contents:
                 contents.events.append(record["type"])
                 continue
             row = _TrialLine.model_validate(record)
+            shown = (row.trial, row.task, row.options, row.query, row.kind, row.correct)
             answer = Answered(
-                Trial(
-                    row.trial, row.task, row.options, row.query, row.kind, row.correct, row.decision
-                ),
+                Trial(*shown, row.decision, row.asked),
                 Response(row.position, row.rt, row.typed, row.details, row.value),
             )
             if answer.chosen != record["chosen"] or row.number in contents.answers:

@@ -34,6 +34,7 @@ def bank_trials(bank: Bank) -> dict[str, Trial]:
             query=row.query,
             kind=row.kind,
             correct=row.correct,
+            asked=getattr(row, "asked", ""),
         )
         for row in bank.trials.itertuples()
     }
@@ -111,6 +112,9 @@ def plan_session(
     for number, catch in reversed(list(enumerate(catches))):
         main.insert(int(rng.uniform(*stretches[number : number + 2])) + 1, catch)
     practice = _shuffled(_arranged(others("practice"), rng), rng) if settings.practice else []
+    if questions := sorted({trial.asked for trial in main} - {""}):  # each is asked in one stretch
+        order = _shuffled(questions, rng)
+        main.sort(key=lambda trial: order.index(trial.asked))
     return practice + main
 
 

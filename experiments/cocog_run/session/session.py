@@ -17,7 +17,7 @@ PAGE_BREAK = "\n---\n"
 class Page:
     """Text above `buttons`, which are labels by their key.
 
-    `kind` is `consent`, `instructions`, `after_practice`, `break` or `debrief`.
+    `kind` is `consent`, `instructions`, `after_practice`, `break`, `question` or `debrief`.
     """
 
     kind: str
@@ -129,6 +129,12 @@ class Session:
                 self._pages("after_practice", settings.text.after_practice)
             elif settings.break_every and done % settings.break_every == 0:
                 self._pages("break", settings.text.pause)
+        if (
+            settings
+            and trial.asked
+            and (done == self._resumed or trial.asked != self.answers[-1].trial.asked)
+        ):
+            self._pages("question", settings.text.asking(trial.asked))
         self._ahead.append(Question(done + 1, self._selector.total, trial))
 
     def _feedback(self, answer: Answered) -> Feedback | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from cocog_stim.tasks import CHOICE_TASKS
+from cocog_stim.tasks import PICKING_TASKS
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Trial:
     kind: str = "main"
     correct: str = ""
     decision: Mapping[str, Any] = field(default_factory=lambda: {"by": "schedule"})
+    asked: str = ""
+    """The concept that the question is about, in a task whose question names one."""
 
     @property
     def stimuli(self) -> tuple[str, ...]:
@@ -52,7 +54,7 @@ class Answered(NamedTuple):
     def chosen(self) -> str:
         """The stimulus that was picked, or "" if none was."""
         picked = self.response.position
-        if picked is None or self.trial.task not in CHOICE_TASKS:
+        if picked is None or self.trial.task not in PICKING_TASKS:
             return ""
         return self.trial.options[picked]
 

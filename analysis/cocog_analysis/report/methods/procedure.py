@@ -7,10 +7,17 @@ import pandas as pd
 
 from cocog_analysis.report.methods.wording import counted, joined, spread
 from cocog_run.session.log import Header
+from cocog_run.session.session import PAGE_BREAK
+from cocog_run.settings import SessionSettings
 from cocog_stim.tasks import CHOICE_TASKS, TASKS
 
+_TEXTS = ("instructions", "question")
 _DEVICES = {"both": "keyboard or mouse", "keyboard": "keyboard", "mouse": "mouse"}
-_AIMS = {"weights": "each participant's concept weights", "continua": "each continuum's curve"}
+_AIMS = {
+    "weights": "each participant's concept weights",
+    "continua": "each continuum's curve",
+    "difference": "the difference between the concepts' effects",
+}
 
 
 def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
@@ -25,6 +32,8 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
     if (trials["selected_by"] == "adaptive").any():
         yield from _selection(trials["selected_by"].value_counts(), headers)
     if headers:
+        yield from _wording(headers)
+        yield from _conditions(headers)
         yield from _sessions(headers)
     imported = trials[~trials["source"].isin([header.file_name for header in headers])]
     if len(imported):
@@ -52,6 +61,47 @@ def _selection(counts: pd.Series, headers: Sequence[Header]) -> Iterator[str]:
         yield f"In {counts['fallback']:,} more, a random trial stood in for a late choice."
 
 
+def _as_given(header: Header) -> SessionSettings:
+    return SessionSettings(**header.settings["session"]).under(header.condition, header.task)
+
+
+def _told(header: Header) -> dict[str, str]:
+    """What one session's participant read and saw, in words. The log's own record comes first."""
+    given = _as_given(header)
+    texts = {name: header.apparatus.get(name) or getattr(given.text, name) for name in _TEXTS}
+    told = {
+        name: f"“{' '.join(text.replace(PAGE_BREAK, ' ').split())}”" for name, text in texts.items()
+    }
+    changes = given.conditions.get(header.condition)
+    told["duration"] = _seconds(given.duration, "{} s", "until the answer")
+    return told | {"continua": joined(changes.continua) if changes and changes.continua else "all"}
+
+
+def _distinct(headers: Sequence[Header]) -> dict[str, dict[str, str]]:
+    """For each thing that a condition can change, what it was in each condition."""
+    kinds = {(one.condition, str(one.settings["session"])): one for one in headers}
+    told = [(one.condition, _told(one)) for one in kinds.values()]
+    return {
+        name: {c: joined((t[name] for own, t in told if own == c), "or") for c, _ in sorted(kinds)}
+        for name in told[0][1]
+    }
+
+
+def _wording(headers: Sequence[Header]) -> Iterator[str]:
+    for name, by_condition in _distinct(headers).items():
+        if name in _TEXTS and len(shared := set(by_condition.values())) == 1:
+            yield f"The {name} read: {shared.pop()}"
+
+
+def _conditions(headers: Sequence[Header]) -> Iterator[str]:
+    differing = {k: v for k, v in _distinct(headers).items() if len(set(v.values())) > 1}
+    for name, by_condition in differing.items():
+        each = "; ".join(f"{condition}: {text}" for condition, text in by_condition.items())
+        yield f"The conditions differed in their {name} ({each})."
+    if not differing and len({header.condition for header in headers}) > 1:
+        yield "The conditions had the same settings [how they differed]."
+
+
 def _sessions(headers: Sequence[Header]) -> Iterator[str]:
     """Where sessions differed, every value that was used is named."""
 
@@ -66,7 +116,7 @@ def _sessions(headers: Sequence[Header]) -> Iterator[str]:
     ours = f"cocog-stim {each(lambda one: one.versions['cocog-stim'])}"
     if headers[0].simulated:
         how = "from made-up features of the stimuli"
-        if task.name in CHOICE_TASKS:
+        if task.picks:
             how = "each with its own concept weights, lapse rate and side bias"
         yield f"The observers were simulated by {ours}, {how}."
         return

@@ -25,7 +25,7 @@ def open_presenter(
     bank: Bank, settings: SessionSettings, windowed: bool
 ) -> Iterator["WindowPresenter"]:
     lettering = Lettering(settings.font)
-    lettering.require("".join(text or "" for text in settings.text.model_dump().values()))
+    lettering.require(str([*settings.text.model_dump().values(), *bank.trials.get("asked", ())]))
     lettering.require("".join(bank.stimuli.index[bank.stimuli["file"] == ""]))
     with open_display(settings.monitor, windowed) as display:
         yield WindowPresenter(display, Stage(display, lettering), bank, settings)
@@ -79,6 +79,7 @@ class WindowPresenter:
 
     def _ask(self, asked: Question) -> Response:
         settings, stage, layout, trial = self._settings, self._stage, self._layout, asked.trial
+        self._question = settings.text.asking(trial.asked)
         self._pictures = [
             self._stimulus(f"stimulus {number}", name, box)
             for number, (name, box) in enumerate(zip(trial.stimuli, layout.stimuli, strict=True))

@@ -1,0 +1,20 @@
+"""Which of two pictures has more of a concept? Each trial says which concept is `asked`."""
+
+from collections.abc import Mapping
+
+from cocog_stim.tasks.base import STEP, Box, Layout, Task
+
+
+class Pair(Task):
+    name = "pair"
+    description = "choose which of two stimuli has more of a named quality"
+    question = "Which is more {concept}?"
+    instructions = (
+        "You will see two pictures and a question, which changes from time to time. If you see "
+        "no difference, guess."
+    )
+    columns, analyses, picks, repeats = ("option_1", "option_2"), ("scales",), True, 2
+
+    def layout(self, size: float, points: int, texts: Mapping[str, str]) -> Layout:
+        boxes = [Box(x * STEP * size, 0, size, size) for x in (-0.6, 0.6)]
+        return Layout(boxes, boxes, {0: "the left picture", 1: "the right picture"})
