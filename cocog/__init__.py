@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cocog._study import Study
+    from cocog_analysis.comparison.model import comparison_model
     from cocog_analysis.features.select import select_features
     from cocog_analysis.psychometrics.model import psychometric_model
     from cocog_stim.core.errors import CocogError
@@ -14,10 +15,18 @@ _HOMES = {
     "CocogError": "cocog_stim.core.errors",
     "Space": "cocog_stim.spaces.space",
     "Study": "cocog._study",
+    "comparison_model": "cocog_analysis.comparison.model",
     "psychometric_model": "cocog_analysis.psychometrics.model",
     "select_features": "cocog_analysis.features.select",
 }
-__all__ = ["CocogError", "Space", "Study", "psychometric_model", "select_features"]
+__all__ = [
+    "CocogError",
+    "Space",
+    "Study",
+    "comparison_model",
+    "psychometric_model",
+    "select_features",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -39,7 +39,7 @@ class Study:
         folder: The path of the folder.
         config: The settings of `study.yaml`, as frozen attributes.
 
-    Example:
+    Examples:
         >>> study = cocog.Study.open("my-study")
         >>> study.config.session.fixation
         0.5

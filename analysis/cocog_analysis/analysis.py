@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +11,11 @@ from markupsafe import Markup
 
 from cocog_analysis.data.cohort import Cohort
 from cocog_analysis.data.inputs import Inputs
+from cocog_analysis.report.figures import Figures
+from cocog_stim.bank.calibration import Calibration
 from cocog_stim.choice.rule import Choices
 from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import located
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,31 @@ class Context:
     not_run: dict[str, str] = field(default_factory=dict)
 
     @cached_property
+    def figures(self) -> Figures:
+        return Figures(self.folder / "figures", self.cohort.simulated)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """That of `analysis.calibration`, if it can serve. If not, the report says why."""
+        bank, named = self.inputs.bank, self.inputs.settings.calibration
+        if bank and named:
+            with self.attempt("Calibration"):
+                found = Calibration.open(located(self.inputs.folder, named))
+                self.cohort.warnings.extend(found.misfits(bank, self.cohort.simulated))
+                return found
+        return None
+
+    @cached_property
+    def encoded(self) -> Cohort:
+        """The cohort without its trials on grids, which the encoder's rule does not describe."""
+        bank, trials = self.inputs.bank, self.cohort.trials
+        return replace(
+            self.cohort, trials=trials[~trials["continuum"].isin(bank.grids if bank else ())]
+        )
+
+    @cached_property
     def choices(self) -> Choices:
-        return self.cohort.choices(self.inputs.task, self.inputs.stimuli.names)
+        return self.encoded.choices(self.inputs.task, self.inputs.stimuli.names)
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:

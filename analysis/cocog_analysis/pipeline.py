@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from cocog_analysis import accuracy, applicability, listing, rating
+from cocog_analysis import accuracy, applicability, bank_warnings, listing, rating
 from cocog_analysis.analysis import Context
+from cocog_analysis.comparison import analysis as comparison
+from cocog_analysis.conjoint import analysis as conjoint
 from cocog_analysis.data.cohort import study_cohort
 from cocog_analysis.data.inputs import Inputs
 from cocog_analysis.export.codebook import write_trials
@@ -25,6 +27,10 @@ from cocog_stim.io.pages import render, write_page
 from cocog_stim.tasks import TASKS
 
 ANALYSES = [
+    comparison.ANALYSIS,
+    conjoint.CROSSED,
+    conjoint.SCALES,
+    bank_warnings.ANALYSIS,
     psychometrics.ANALYSIS,
     psychometrics.CONDITIONS,
     psychometrics.SHAM,

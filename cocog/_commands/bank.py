@@ -47,6 +47,7 @@ def bank(
         "stimuli": len(built.stimuli),
         "trials": len(built.trials),
         "continua": continua,
+        "grids": list(built.grids),
         "dropped": built.manifest["dropped"],
         "hash": built.hash,
         "report": str(report),

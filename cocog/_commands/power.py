@@ -1,7 +1,8 @@
 """`cocog power`."""
 
 import math
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -11,33 +12,59 @@ from cocog_stim.core.errors import CocogError
 app = typer.Typer()
 
 
+def _number(meaning: str, least: float) -> Any:
+    return typer.Option(min=least, max=20, help=meaning)
+
+
 @app.command()
 def power(
     folder: Folder,
     effect: Annotated[
-        float, typer.Option(min=-20, max=20, help="The slope to find, in logits per unit of level.")
-    ] = 0.5,
+        float | None, _number("The slope to find, or the difference of two slopes (0.5).", -20)
+    ] = None,
+    compare: Annotated[
+        str, typer.Option(metavar="A,B", help="Two concepts or two conditions to tell apart.")
+    ] = "",
+    baseline: Annotated[float | None, _number("With --compare: their mean slope (1).", -20)] = None,
     participant_sd: Annotated[
-        float, typer.Option(min=0, max=20, help="How much participants' slopes differ.")
-    ] = 0.3,
+        float | None, _number("How much participants' slopes differ (0.3).", 0)
+    ] = None,
     continuum_sd: Annotated[
-        float, typer.Option(min=0, max=20, help="How much the continua's slopes differ.")
-    ] = 0.2,
+        float | None, _number("How much the continua's slopes differ (0.2).", 0)
+    ] = None,
+    pilot: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="An analysed study, for the numbers that you leave out."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Simulate how many participants and trials the study needs."""
+    """Simulate how many participants, trials and pictures the study needs."""
     from cocog import Study
     from cocog_analysis.power.plot import save_plot
-    from cocog_analysis.power.simulation import Effect, simulate_power
+    from cocog_analysis.power.question import Effect, Question, pilot_effect
+    from cocog_analysis.power.simulation import simulate_power
 
-    if math.isnan(effect + participant_sd + continuum_sd):
-        raise CocogError("--effect, --participant-sd and --continuum-sd must be numbers.")
+    given = {"slope": effect, "participant_sd": participant_sd, "continuum_sd": continuum_sd}
+    typed = {k: value for k, value in (given | {"baseline": baseline}).items() if value is not None}
+    if math.isnan(sum(typed.values())):
+        raise CocogError("--effect, --baseline, --participant-sd and --continuum-sd take numbers.")
     with working():
         study = Study.open(folder)
-        config, sought = study.config, Effect(effect, participant_sd, continuum_sd)
+        bank, config = study.bank, study.config
+        names = [name.strip() for name in compare.split(",") if name.strip()]
+        question = Question.about(names, bank, config.session)
+        measured, simulated = pilot_effect(pilot, question) if pilot else ({}, False)
+        sought = Effect(**measured | typed)
         found = simulate_power(
-            study.bank, config.session, config.simulation, sought, seed=config.seed
+            bank, config.session, config.simulation, sought, question, seed=config.seed
         )
         plot = study.folder / "results" / "power.png"
         save_plot(found, plot)
-    show(f"{found.sentence}\nPlot: {plot}", {**found.summary(), "plot": str(plot)}, as_json)
+    taken = [name for name in measured if name not in typed]
+    lines = [found.sentence, *[found.growth["sentence"]] * bool(sought.slope), found.assumptions]
+    if taken:
+        lines.append(f"From the {'simulated ' * simulated}pilot: {', '.join(taken)}.")
+    if "slope" in taken:
+        lines.append("A pilot's effect is often too large. Give the least that matters: --effect.")
+    result = {**found.summary(), "from_pilot": taken, "plot": str(plot)}
+    show("\n".join([*lines, f"Plot: {plot}"]), result, as_json)

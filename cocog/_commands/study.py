@@ -7,7 +7,7 @@ import typer
 
 from cocog._output import AsJson, Folder, show, working
 from cocog_stim.core.errors import CocogError
-from cocog_stim.tasks import CHOICE_TASKS, OddOneOut, TwoAfc
+from cocog_stim.tasks import CHOICE_TASKS, PICKING_TASKS, OddOneOut, TwoAfc
 
 if TYPE_CHECKING:
     from cocog_analysis.pipeline import Results
@@ -16,7 +16,7 @@ app = typer.Typer()
 _DEMO_OBSERVERS, _DEMO_CONCEPTS = 8, ("colorful", "green")
 
 
-TaskName: TypeAlias = Literal[tuple(CHOICE_TASKS)]  # type: ignore[valid-type]
+TaskName: TypeAlias = Literal[tuple(PICKING_TASKS)]  # type: ignore[valid-type]
 
 
 @app.command()
@@ -61,7 +61,9 @@ def init(
             metavar="WORD", help="A concept along which to retouch the photos. May repeat."
         ),
     ] = None,
-    task: Annotated[TaskName, typer.Option(case_sensitive=False)] = OddOneOut.name,
+    task: Annotated[
+        TaskName, typer.Option(case_sensitive=False, help="What participants do.")
+    ] = OddOneOut.name,
     adaptive: Annotated[
         bool, typer.Option("--adaptive", help="Pick each trial from the answers so far.")
     ] = False,
@@ -72,6 +74,8 @@ def init(
 
     if images is not None and not images.is_dir():
         raise CocogError(f"{images}: there is no such folder of images. Check the path.")
+    if adaptive and task not in CHOICE_TASKS:
+        raise CocogError(f"The task {task} has no adaptive selection. Leave out --adaptive.")
     if concept and images is None:
         raise CocogError("--concept retouches photos. Name their folder with --images.")
     concepts = list({one.strip().casefold(): one for one in concept or ()}.values())
@@ -127,6 +131,6 @@ def _told(results: "Results") -> str:
     summary = results.summary
     whom = "simulated observers" if summary["simulated"] else "participants"
     lines = [f"Analysed {summary['trials']} trials by {summary['participants']} {whom}."]
-    if summary.get("psychometrics"):
-        lines.append(summary["psychometrics"]["verdict"])
+    fits = (one for one in summary.values() if isinstance(one, dict) and "converged" in one)
+    lines += [fit["headline"] for fit in fits if "headline" in fit]
     return "\n".join([*lines, f"Report: {results.report}"])

@@ -15,8 +15,9 @@ from cocog_stim.bank.make.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.make.attempts import batches, make_batch
 from cocog_stim.bank.make.records import discard, image_file, keep_only, read_records
 from cocog_stim.bank.make.shards import Slurm, check_shards, dismiss_shards, make_in_shards
-from cocog_stim.bank.plan.planner import Plan, check_settings, plan_bank
-from cocog_stim.bank.recipe import changes, recipe_of, versions
+from cocog_stim.bank.make.trials import pair_trials
+from cocog_stim.bank.plan.planner import Plan, calibration_of, check_settings, plan_bank
+from cocog_stim.bank.recipe import changes, hashes_of, recipe_of, versions
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.bank.verify import second_opinion
@@ -30,6 +31,7 @@ from cocog_stim.io.tables import write_table
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.spaces.meanings import example_folders
 from cocog_stim.spaces.space import NAMES, Space
+from cocog_stim.tasks import CHOICE_TASKS
 
 _SHOWN_WARNINGS = 12
 
@@ -60,12 +62,12 @@ def build_bank(
         log.info("The bank is whole and fits study.yaml. This computer could not make it anew.")
         return old
     check_settings(renderer)
-    if old and _stands(old, changes(old.manifest, recipe, renderer.hashes), in_use):
+    if old and _stands(old, changes(old.manifest, recipe, hashes_of(renderer)), in_use):
         if not (folder / "report.html").is_file():
             report(old)
         log.info("The bank is up to date.")
         return old
-    while (plan := plan_bank(renderer, seed)).jobs:
+    while (plan := plan_bank(renderer, seed, easy=task in CHOICE_TASKS)).jobs:
         with building(folder):
             _do(renderer, plan.jobs, shards, slurm)
     if not any(group.line for group in plan.groups):
@@ -78,6 +80,7 @@ def build_bank(
         **_provenance(renderer),
         "second_r_squared": fits,
         "refused": plan.refused,
+        "simulated_calibration": getattr(calibration_of(renderer), "simulated", False),
     }
     with building(folder):
         if _logs(study_folder) != logs:
@@ -138,7 +141,7 @@ def _built(folder: Path, in_use: bool) -> Bank | None:
 def _lack(renderer: Renderer, on_cluster: bool) -> CocogError | None:
     """What stops this computer from making the bank, as after a move from server to lab."""
     study, settings = renderer.study, renderer.settings
-    for key in ("images", "prior", "space"):
+    for key in ("images", "prior", "calibration", "space"):
         path = getattr(settings, key)
         if path and not located(study, path).exists():
             if key != "space":
@@ -195,7 +198,7 @@ def _provenance(renderer: Renderer) -> dict[str, Any]:
     weights = {name: weights_of(name) for name in names}
     pool = renderer.pool
     return {
-        "hashes": renderer.hashes,
+        "hashes": hashes_of(renderer),
         "backbone": renderer.space.backbone,
         "weights": {name: f"{one.repository}@{one.revision}" for name, one in weights.items()},
         "prior": None,
@@ -248,13 +251,15 @@ def _store(renderer: Renderer, plan: Plan, judge: Space | None, details: dict[st
         parts.add(group, records)
     rejections = pd.DataFrame(parts.rejections, columns=REJECTION_COLUMNS, dtype=object)
     write_table(rejections, folder / "rejections.csv")
-    if not parts.continua:
+    if not (parts.continua or parts.grids):
         raise _nothing_left(parts.dropped)
     renderer.space.save(folder / "space")
     write_extremes(renderer)
     if judge:
         judge.save(folder / second_opinion.FOLDER)
     stimuli, trials = parts.tables()
+    if parts.task not in CHOICE_TASKS:
+        trials = pair_trials(parts.task, stimuli, parts.grids, details["recipe"]["seed"])
     arrays = {kind: np.array(rows, np.float32) for kind, rows in parts.arrays.items()}
     continua = judged(parts.continua, stimuli, arrays["concepts"], parts.labels)
     return Bank.write(
@@ -264,5 +269,5 @@ def _store(renderer: Renderer, plan: Plan, judge: Space | None, details: dict[st
         stimuli=stimuli,
         trials=trials,
         arrays=arrays,
-        details={**details, "continua": continua, "dropped": parts.dropped},
+        details={**details, "continua": continua, "grids": parts.grids, "dropped": parts.dropped},
     )

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from cocog_stim.bank.calibration import FILE
 from cocog_stim.bank.settings import BankSettings
+from cocog_stim.io.files import file_hash, located
 from cocog_stim.renderers import renderer_class
 from cocog_stim.spaces.meanings import label_of
+
+if TYPE_CHECKING:
+    from cocog_stim.renderers.base import Renderer
 
 _CONTENT = {
     "space": "the content of the space",
@@ -17,6 +22,7 @@ _CONTENT = {
     "examples": "the folders of examples",
     "masks": "the photos' masks",
     "prior": "the content of the prior",
+    "calibration": "the calibration",
     "decoder": "the creatures' decoder",
     "sdxl_model": "the weights of SDXL",
     "sdxl_adapter": "the weights of the adapter",
@@ -27,7 +33,7 @@ _PACKAGES = ("cocog-stim", "torch", "transformers", "open_clip_torch", "diffuser
 def recipe_of(settings: BankSettings, task: str, seed: int) -> dict[str, Any]:
     """The settings, with each file and folder known only by its last name."""
     bank = settings.model_dump(mode="json", exclude={"continua"})
-    for key in ("space", "images", "prior"):
+    for key in ("space", "images", "prior", "calibration"):
         bank[key] = bank[key] and PureWindowsPath(bank[key]).name
     bank |= {"renderer": settings.renderer_name, "reject": sorted(settings.reject)}
     bank |= renderer_class(settings.renderer_name).recipe(settings)
@@ -38,6 +44,15 @@ def recipe_of(settings: BankSettings, task: str, seed: int) -> dict[str, Any]:
         }
     continua = settings.continua if isinstance(settings.continua, int) else entries
     return {"task": task, "seed": seed, **bank, "continua": continua}
+
+
+def hashes_of(renderer: "Renderer") -> dict[str, str]:
+    """The renderer's hashes, with that of the calibration that spaces the levels."""
+    if not (named := renderer.settings.calibration):
+        return renderer.hashes
+    return renderer.hashes | {
+        "calibration": file_hash(located(renderer.study, named) / "results" / FILE)
+    }
 
 
 def changes(

@@ -46,7 +46,8 @@ def write_report(bank: Bank) -> None:
         about=bank.manifest,
         concerns=concerns(bank),
         queries=queries,
-        plot=_fidelity_plot(queries[:: len(queries) // _PLOTTED + 1]),
+        plot=len(queries) and _fidelity_plot(queries[:: len(queries) // _PLOTTED + 1]),
+        grids=_grids(bank),
         sheets=_sheets(bank),
         extremes={
             label: picture_uri(load_image(path), 1100)
@@ -69,6 +70,16 @@ def _sheets(bank: Bank) -> Iterator[tuple[str, Any, list[Any], list[Any]]]:
     for name, references, queries in continua_of(bank.stimuli):
         about = bank.manifest["continua"][name]
         yield name, about, references.to_dict("records"), queries.to_dict("records")
+
+
+def _grids(bank: Bank) -> Iterator[tuple[str, Any, list[list[Any]]]]:
+    """Each grid's pictures in rows, along which its first concept rises."""
+    for name, about in bank.grids.items():
+        first, *others = (f"level_{key}" for key in about["keys"])
+        rows = (
+            bank.stimuli[bank.stimuli["continuum"] == name].sort_values(first).groupby(others[::-1])
+        )
+        yield name, about, [row.to_dict("records") for _, row in rows]
 
 
 def _fidelity_plot(queries: pd.DataFrame) -> str:

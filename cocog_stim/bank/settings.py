@@ -17,6 +17,7 @@ _EXCLUSIVE = (
     *(("query", "edit"), ("prompt", "prompts")),
     *((one, other) for one in ("samples", "prompts") for other in ("probabilities", "sham")),
 )
+_NOT_CROSSED = ("against", "references", "probabilities", "samples", "prompts", "sham")
 
 
 class Continuum(Section):
@@ -24,8 +25,10 @@ class Continuum(Section):
 
     name: str | None = None
     """The name in tables and reports. By default it is made from the concepts."""
-    design: Literal["sweep", "between"] | None = None
-    """`sweep` moves one concept; `between` moves the key concepts of both references."""
+    design: Literal["sweep", "between", "crossed"] | None = None
+    """`sweep` moves one concept; `between` moves the key concepts of both references;
+    `crossed` makes a grid of one picture, in which each of two or three concepts varies at every
+    level of the others."""
     concept: tuple[str, ...] = ()
     """The concept, or a list of concepts, that rises from the first level to the last: a label of
     the space, a word or phrase, opposites as in `rough vs smooth`, or two folders of examples as in
@@ -83,10 +86,19 @@ class Continuum(Section):
         for one, other in _EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"`{one}` and `{other}` do not go together. Keep one.")
+        if self.crossed and not 2 <= len(set(self.concept)) == len(self.concept) <= 3:
+            raise ValueError("`design: crossed` needs two or three concepts, as `concept: [a, b]`.")
+        for key in _NOT_CROSSED if self.crossed else ():
+            if getattr(self, key):
+                raise ValueError(f"`design: crossed` and `{key}` do not go together. Keep one.")
         chances = list(self.probabilities)
         if chances and (len(chances) < 3 or chances != sorted(set(chances))):
             raise ValueError("list at least three different `probabilities`, in rising order.")
         return self
+
+    @property
+    def crossed(self) -> bool:
+        return self.design == "crossed"
 
     @property
     def still(self) -> bool:
@@ -97,7 +109,7 @@ class Continuum(Section):
         """The number of queries in one such continuum."""
         if self.still:
             return (self.samples or 1) * (len(self.prompts) or 1)
-        return len(self.probabilities) or levels
+        return levels ** len(self.concept) if self.crossed else len(self.probabilities) or levels
 
 
 _COUNT: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=1, le=MAX_CONTINUA)])
@@ -122,7 +134,9 @@ class BankSettings(Section):
     continua: int | tuple[Continuum, ...] = 6
     """A number of continua to pick automatically, or a list of them."""
     levels: int = Field(7, ge=3, le=101)
-    """Pictures along each continuum."""
+    """Pictures along each continuum, and along each side of a grid."""
+    calibration: str | None = None
+    """The folder of an analysed `pair` study, by whose scales the levels are evenly spaced."""
     tolerance: float = Field(0.15, gt=0)
     """How far a picture may be from its level, as a share of the continuum's length."""
     attempts: int = Field(6, ge=1, le=100)
@@ -159,6 +173,7 @@ class BankSettings(Section):
         renderer = self.renderer_name
         used = {key for entry in self.entries for key, value in entry if value}
         used |= {key for key, value in self if value is not None}
+        used |= {"crossed" for entry in self.entries if entry.crossed}
         for key in sorted(used - set(RENDERERS[renderer].takes)):
             if able := [name for name, entry in RENDERERS.items() if key in entry.takes]:
                 choices = " or ".join(f"`renderer: {name}`" for name in able)
@@ -193,7 +208,7 @@ class BankSettings(Section):
     @property
     def pictures(self) -> int:
         """The number of pictures in the bank, if none is dropped."""
-        references = sum(2 * one.count * (1 + one.sham) for one in self.entries)
+        references = sum(2 * one.count * (1 + one.sham) for one in self.entries if not one.crossed)
         return self.queries + references + 3 * self.practice + 2 * self.catch
 
     @property

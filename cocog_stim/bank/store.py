@@ -35,8 +35,9 @@ class Bank:
     """A study's pictures and trials.
 
     `stimuli` is indexed by the stimulus's name. `file` is a POSIX path below the bank's folder,
-    and `role` is `query`, `reference` or `filler`. A query's `level` runs from -1 to 1 along
-    its `continuum`. In both tables `control` is `sham` on the rows of a control continuum.
+    and `role` is `query`, `reference`, `grid` or `filler`. A query's `level` runs from -1 to 1
+    along its `continuum`, and a picture of a grid has a `level_<concept>` for each concept.
+    In both tables `control` is `sham` on the rows of a control continuum.
 
     `trials` is indexed by the trial's name. `kind` is `main`, `practice` or `catch`; `p_1` to
     `p_3` are the predicted probabilities of the options; `correct` is the right option of a
@@ -127,6 +128,19 @@ class Bank:
     def labels(self) -> list[str]:
         return self.manifest["labels"]
 
+    @property
+    def grids(self) -> dict[str, Any]:
+        """The crossed designs by name. Their `keys` are the concepts that they cross."""
+        return self.manifest.get("grids", {})
+
+    def concepts_of(self, name: str) -> list[str]:
+        """What a grid crosses, or the one name for what changes along a continuum."""
+        if name in self.grids:
+            return self.grids[name]["keys"]
+        if about := self.manifest.get("continua", {}).get(name):
+            return [concept_name(self.manifest["continua"].get(about.get("controls"), about))]
+        return [self.stimuli.loc[self.stimuli["continuum"] == name, "concept"].iloc[0]]
+
     def serves(self, bank_hash: str) -> bool:
         """Whether a log made with the bank of that hash can be read against this one."""
         return bank_hash == self.hash or bank_hash in self.manifest["extends"]
@@ -168,6 +182,16 @@ class Bank:
                 f"Pictures in {self.folder} are missing or altered: {listing(bad)}. "
                 "Copy the bank again from where it was built."
             )
+
+
+def concept_name(about: Mapping[str, Any]) -> str:
+    """What moves in a continuum of the manifest: `plant`, or `plant against food`."""
+    keys, moved = about["keys"], about.get("moved", {})
+    falling = [key for key in keys if moved.get(key, {}).get("falls")]
+    if not moved and about["design"] == "between":  # older banks do not say which
+        return " with ".join(keys)
+    rising = " and ".join(key for key in keys if key not in falling)
+    return " against ".join(filter(None, [rising, " and ".join(falling)]))
 
 
 def _move_in(folder: Path) -> None:

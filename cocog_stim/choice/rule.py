@@ -34,6 +34,15 @@ def evidence(task: str, concepts: Array, triplets: np.ndarray) -> Array:
     return concepts[pairs[..., 0]] * concepts[pairs[..., 1]]  # type: ignore[index]
 
 
+def grid_evidence(task: str, concepts: np.ndarray, triplets: np.ndarray) -> np.ndarray:
+    """As `evidence`, among the pictures of one grid: they are the less alike the more they differ.
+
+    The inner product would find a picture less like itself than like one with more of a concept.
+    """
+    pairs = option_pairs(task, triplets)
+    return -2 * abs(concepts[pairs[..., 0]] - concepts[pairs[..., 1]])
+
+
 def softmax(logits: np.ndarray) -> np.ndarray:
     """Choice probabilities from logits, over the last axis."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))

@@ -20,6 +20,11 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def direction(self) -> int:
+        """1 or -1 if the interval excludes zero, else 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
     @classmethod
     def of(cls, draws: np.ndarray) -> "Estimate":
         """The median and central interval of posterior draws."""
@@ -80,6 +85,7 @@ def score(choices: Choices, chances: np.ndarray, *, seed: int) -> Scores:
     picks = _top_share(chances)
     hits = (picks * choices.votes).sum(axis=1)
     right, loss = estimate(choices, [hits, losses(choices, chances)], seed=seed)
+    right = Estimate(right.value, max(right.low, 0), min(right.high, 1))
     bins = _calibration(choices.votes, chances)
     gaps = [abs(one.predicted - one.observed) for one in bins]
     error = float(np.average(gaps, weights=[one.count for one in bins]))
@@ -103,6 +109,8 @@ def estimate(choices: Choices, sums: list[np.ndarray], *, seed: int) -> list[Est
 
     Answers to one triplet are not independent, nor are one person's. So whole triplets are
     resampled and, where they are known, whole participants; the interval covers both results.
+    Resampling cannot show what a few answers happen not to hold, so the interval also allows for
+    three further answers that differ from the mean by 1, as in the rule of three.
     """
     rng = generator(seed, "bootstrap")
     columns = [choices.votes.sum(axis=1, dtype=float), *sums]
@@ -120,10 +128,10 @@ def estimate(choices: Choices, sums: list[np.ndarray], *, seed: int) -> list[Est
         drawn = rng.multinomial(size, np.full(size, 1 / size), _DRAWS) @ totals
         bounds.append(np.quantile(drawn[:, 1:] / drawn[:, :1], [0.025, 0.975], axis=0))
     lows, highs = np.min(bounds, axis=0)[0], np.max(bounds, axis=0)[1]
-    return [
-        Estimate(float(column.sum() / columns[0].sum()), float(low), float(high))
-        for column, low, high in zip(sums, lows, highs, strict=True)
-    ]
+    means, unseen = np.sum(sums, axis=1) / columns[0].sum(), 3 / (columns[0].sum() + 3)
+    lows = np.minimum(lows, np.maximum(means - unseen, np.where(np.min(sums, 1) < 0, -np.inf, 0)))
+    highs = np.maximum(highs, means + unseen)
+    return [Estimate(*map(float, one)) for one in zip(means, lows, highs, strict=True)]
 
 
 def triplet_groups(choices: Choices) -> np.ndarray:

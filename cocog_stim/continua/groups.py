@@ -17,11 +17,15 @@ MOVING = ("sweep", "between")
 
 
 class Query(NamedTuple):
-    """A picture at a level, which may have been placed at a choice `probability`."""
+    """A picture at a level, which may have been placed at a choice `probability`.
+
+    In a grid its `place` holds a level for each key concept.
+    """
 
     request: Request
     level: float
     probability: float | None = None
+    place: tuple[float, ...] = ()
 
 
 class Verdict(NamedTuple):
@@ -33,7 +37,7 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The pictures of one continuum, or of one practice or catch trial.
+    """The pictures of one continuum or grid, or of one practice or catch trial.
 
     `given` holds the two references, or the fillers, which are measured but held to no
     tolerance. `queries` lie along `line`, at those of the `levels` wanted for which there is
@@ -57,6 +61,10 @@ class Group:
     def miss(self, query: Query, concepts: np.ndarray) -> float:
         """How far a picture is from its place, as a share of the line's length."""
         assert self.line is not None
+        if query.place:
+            keys = list(self.line.keys)
+            reached = (concepts - self.line.centre)[keys] / self.line.step[keys]
+            return float(abs(reached - query.place).max() / 2)
         return float(self.line.miss(concepts, query.level if self.design in MOVING else 0))
 
 

@@ -40,6 +40,7 @@ class Wish:
     count: int
     sham: bool
     place: str
+    crossed: bool = False
 
     def levels(self, pick: "Pick") -> np.ndarray:
         """Even steps, or else the levels of the `probabilities`, which may lie beyond the ends."""
@@ -68,6 +69,8 @@ class Pick:
     route: str = ""
     levels: tuple[float, ...] = ()
     reference_routes: tuple[str, str] = ("", "")
+    axes: tuple[tuple[float, ...], ...] = ()
+    """In a grid, each key concept's own levels."""
 
     @property
     def ends(self) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import base64
 import io
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,6 +19,7 @@ from PIL import Image
 from cocog_stim.io.files import write_bytes
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
+COLOURS = (BLUE, ORANGE, "#1b9e77", "#a6519f", "#6b4f2a", "#d1495b", "#00798c", "#66a61e")
 
 
 def render(module: str, template: str, /, **values: Any) -> Markup:
@@ -40,14 +42,17 @@ def plotting(width: float, height: float) -> Iterator[Figure]:
         "font.size": 10,
         "svg.fonttype": "none",
     }
-    with matplotlib.rc_context(style):
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def figure_uri(figure: Figure) -> str:
-    """A figure as a data address. Call it inside `plotting`; the browser then sets the text."""
+def figure_uri(figure: Figure, path: Path | None = None) -> str:
+    """A figure as a data address, and as SVG in `path`. Call it inside `plotting`."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
+    if path:
+        write_bytes(path, buffer.getvalue())
     return _uri("image/svg+xml", buffer)
 
 
@@ -67,10 +72,12 @@ def _uri(media: str, buffer: io.BytesIO) -> str:
 @cache
 def _environment(module: str) -> jinja2.Environment:
     folders = [Path(sys.modules[name].__file__ or "").parent for name in (module, __name__)]
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["share"] = "{:.1%}".format
+    return environment

@@ -14,10 +14,11 @@ class Entry(NamedTuple):
     takes: tuple[str, ...] = ()
 
 
-_SAMPLED = ("prior", "guidance", "samples", "edit", "sham", "values")
+_EDITED = ("edit", "sham", "crossed", "calibration")
+_SAMPLED = ("prior", "guidance", "samples", "values", *_EDITED)
 RENDERERS = {
     "retrieve": Entry("retrieve.renderer:Retrieve", ("values",)),
-    "retouch": Entry("retouch.renderer:Retouch", ("edit", "sham")),
+    "retouch": Entry("retouch.renderer:Retouch", _EDITED),
     "creatures": Entry("creatures.renderer:Creatures", _SAMPLED),
     "sdxl": Entry("sdxl.renderer:SdxlRenderer", (*_SAMPLED, "sdxl", "prompt", "prompts")),
 }

@@ -39,7 +39,7 @@ class Space:
         labels: The concepts' names.
         details: How the space was made. Its key `descriptions` may give longer wordings.
 
-    Example:
+    Examples:
         >>> space = cocog.Space.load("creatures")
         >>> space.project(np.zeros((5, 768))).shape == (5, len(space.labels))
         True

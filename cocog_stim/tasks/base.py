@@ -78,7 +78,10 @@ class ChoiceTask(Task):
     aim: str
     """What adaptive selection learns by default."""
     picks = True
-    analyses = ("psychometrics", "conditions", "sham", "encoder", "features", "people", "refit")
+    analyses = (
+        *("comparison", "crossed", "bank_warnings", "psychometrics", "conditions", "sham"),
+        *("encoder", "features", "people", "refit"),
+    )
 
     def pairing(self, one: int, other: int) -> int:
         """Which of a trial's three stimuli is picked by someone who finds these two most alike."""

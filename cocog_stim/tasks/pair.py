@@ -13,7 +13,8 @@ class Pair(Task):
         "You will see two pictures and a question, which changes from time to time. If you see "
         "no difference, guess."
     )
-    columns, analyses, picks, repeats = ("option_1", "option_2"), ("scales",), True, 2
+    columns, analyses = ("option_1", "option_2"), ("scales", "bank_warnings")
+    picks, repeats = True, 2
 
     def layout(self, size: float, points: int, texts: Mapping[str, str]) -> Layout:
         boxes = [Box(x * STEP * size, 0, size, size) for x in (-0.6, 0.6)]

@@ -1,9 +1,12 @@
 """The `simulation` section of `study.yaml`."""
 
+from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
 
+from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.settings import Decimal, Section
 
 Weights = dict[str, Annotated[Decimal, Field(ge=0, le=100)]]
@@ -24,3 +27,22 @@ class SimulationSettings(Section):
     """The mean share of trials on which an observer guesses."""
     side_bias: float = Field(0.3, ge=0)
     """The standard deviation of the personal preference for the right side, in logits."""
+
+    def check(self, labels: Sequence[str], conditions: Collection[str]) -> None:
+        """Refuse a condition or a concept that the study lacks."""
+        for name in self.conditions:
+            if name not in conditions:
+                hint = suggest(name, conditions) if conditions else "Add it to session.conditions."
+                raise CocogError(f"study.yaml, simulation.conditions: there is no {name!r}. {hint}")
+        for name in chain(self.weights, *self.conditions.values()):
+            if name.casefold() not in map(str.casefold, labels):
+                raise CocogError(
+                    f"study.yaml, simulation: the bank has no concept {name!r}. "
+                    f"{suggest(name, labels)}"
+                )
+
+    def factors(self, labels: Sequence[str], condition: str) -> list[float]:
+        """The factor on each concept's weight."""
+        given = chain(self.weights.items(), self.conditions.get(condition, {}).items())
+        factors = {name.casefold(): factor for name, factor in given}
+        return [factors.get(label.casefold(), 1.0) for label in labels]

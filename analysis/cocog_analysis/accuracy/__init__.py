@@ -1,16 +1,18 @@
 """How well the encoder predicted the answers."""
 
+import pandas as pd
 from markupsafe import Markup
 
 from cocog_analysis.analysis import Analysis, Context
 from cocog_stim.choice.rule import probabilities
 from cocog_stim.choice.scores import Scores, score
 from cocog_stim.core.errors import CocogError
-from cocog_stim.io.pages import BLUE, GREY, figure_uri, plotting, render
+from cocog_stim.io.pages import BLUE, GREY, plotting, render
+from cocog_stim.io.pages import figure_uri as figure_uri
 
 
 def section(scores: Scores, context: Context) -> Markup:
-    bins, adaptive = scores.calibration, context.cohort.adaptive.sum()
+    bins, adaptive = scores.calibration, context.encoded.adaptive.sum()
     most = max(one.count for one in bins)
     with plotting(3.8, 3.5) as figure:
         axes = figure.subplots()
@@ -22,12 +24,14 @@ def section(scores: Scores, context: Context) -> Markup:
             color=BLUE,
         )
         axes.set(xlabel="predicted probability", ylabel="share chosen")
-        plot = figure_uri(figure)
+        plot = context.figures.save("calibration of the encoder", figure, pd.DataFrame(bins))
     return render(__name__, "section.html", scores=scores, adaptive=adaptive, plot=plot)
 
 
-def _fit(context: Context) -> Scores:
-    inputs, fair = context.inputs, context.choices.take(~context.cohort.adaptive)
+def _fit(context: Context) -> Scores | None:
+    if context.encoded.main.empty:
+        return None
+    inputs, fair = context.inputs, context.choices.take(~context.encoded.adaptive)
     if not len(fair):
         raise CocogError("Every trial was chosen adaptively, so none can score the encoder.")
     chances = probabilities(inputs.task, inputs.stimuli.concepts, fair.triplets)

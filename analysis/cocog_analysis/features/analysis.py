@@ -1,12 +1,12 @@
 """The feature model in a report."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
@@ -17,6 +17,7 @@ from cocog_analysis.features.fit import fit_choices, fit_similarities
 from cocog_analysis.features.result import SELECTED, FeatureFit, probability_text
 from cocog_analysis.features.sampler.convergence import CHAINS
 from cocog_analysis.features.table import read_features
+from cocog_analysis.report.figures import Figures
 from cocog_analysis.report.methods.wording import counted
 from cocog_stim.bank.items.sources import earlier_result
 from cocog_stim.core.errors import CocogError
@@ -24,13 +25,26 @@ from cocog_stim.io.files import located
 from cocog_stim.io.pages import figure_uri, plotting, render
 from cocog_stim.tasks import Applicability
 
+_NUMBERS: dict[Any, tuple[str, Callable[[FeatureFit], pd.DataFrame]]] = {
+    plots.plot_inclusion: ("feature inclusion", lambda fit: fit.table),
+    plots.plot_weights: ("feature weights", lambda fit: fit.table),
+    plots.plot_fit: (
+        "feature fit",
+        lambda fit: pd.DataFrame({"predicted": fit.predicted, "observed": fit.observed}),
+    ),
+    plots.plot_held_out: (
+        "feature prediction",
+        lambda fit: pd.json_normalize(fit.summary()["held_out"]),
+    ),
+}
 
-def section(fit: FeatureFit) -> Markup:
+
+def section(fit: FeatureFit, figures: Figures | None = None) -> Markup:
     def picture(plot: Callable[[FeatureFit, Figure], None], width: float, height: float) -> str:
-        with plotting(width, height) as figure, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
+        with plotting(width, height) as figure:
             plot(fit, figure)
-            return figure_uri(figure)
+            name, numbers = _NUMBERS[plot]
+            return figures.save(name, figure, numbers(fit)) if figures else figure_uri(figure)
 
     leading, count = plots.leading(fit), len(fit.table)
     likely = int((fit.table["inclusion"] > SELECTED).sum())
@@ -55,7 +69,9 @@ def section(fit: FeatureFit) -> Markup:
     )
 
 
-def _fit(context: Context) -> FeatureFit:
+def _fit(context: Context) -> FeatureFit | None:
+    if context.encoded.main.empty:
+        return None
     inputs, simulated = context.inputs, context.cohort.simulated
     if rated := context.results.get("rating"):
         given = _given(inputs, rated.names, np.arange(len(rated.names)), simulated)
@@ -63,7 +79,7 @@ def _fit(context: Context) -> FeatureFit:
             raise CocogError("Name a table or an applicability study in analysis.features.")
         fit = fit_similarities(rated.matrix, *given, seed=inputs.seed, simulated=simulated)
     else:
-        stimuli, choices, adaptive = inputs.stimuli, context.choices, context.cohort.adaptive
+        stimuli, choices, adaptive = inputs.stimuli, context.choices, context.encoded.adaptive
         given = _given(inputs, stimuli.names, np.unique(choices.triplets), simulated)
         given = given or (stimuli.concepts, stimuli.labels)
         fit = fit_choices(choices, *given, seed=inputs.seed, simulated=simulated, adaptive=adaptive)
@@ -100,4 +116,6 @@ def _methods(fit: Mapping[str, Any]) -> Iterator[str]:
         yield "The feature model did not converge."
 
 
-ANALYSIS = Analysis("features", "Feature model", _fit, lambda fit, _: section(fit), _methods)
+ANALYSIS = Analysis(
+    "features", "Feature model", _fit, lambda fit, context: section(fit, context.figures), _methods
+)

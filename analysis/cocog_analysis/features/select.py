@@ -62,7 +62,7 @@ def select_features(
     Returns:
         The fit, with each feature's probability in `inclusion`.
 
-    Example:
+    Examples:
         >>> fit = cocog.select_features("features.csv", similarities="ratings.csv")
         >>> max(fit.inclusion, key=fit.inclusion.get)
         'pet'

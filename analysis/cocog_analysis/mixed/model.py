@@ -1,12 +1,15 @@
 """A model is a list of terms, as in a formula of lme4 or brms. `to_pymc` says what they mean."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
+
+from cocog_stim.choice.rule import softmax, with_lapse
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,27 @@ class Term:
     groups: np.ndarray | None = None
 
 
-def term(name: str, values: Any, by: pd.Series | None, scale: float, **more: Any) -> Term:
+def term(
+    name: str, values: Any, by: pd.Series | pd.Index | None, scale: float, **more: Any
+) -> Term:
     """A term of a choice between two options: one effect, or one for each value of `by`."""
-    index, labels = (0, [""]) if by is None else pd.factorize(by, sort=True)
+    index, labels = (0, [""]) if by is None else by.factorize(sort=True)
     index, values = (np.reshape(np.asarray(part), (-1, 1, 1)) for part in (index, values))
     return Term(name, list(labels), index, values, scale, **more)
+
+
+def nested(
+    name: str, values: Any, keys: pd.DataFrame, scale: float, within: Sequence[str] = ()
+) -> Term:
+    """Effects that vary between the rows of `keys`, around fixed ones for its columns `within`.
+
+    `values` is (cells,) or (cells, options - 1).
+    """
+    index, labels = pd.MultiIndex.from_frame(keys).factorize(sort=True)
+    parents = labels.to_frame(name=list(keys))[list(within)].assign(every=0)
+    groups = pd.MultiIndex.from_frame(parents).factorize()[0]
+    values = np.reshape(np.asarray(values, float), (len(keys), -1, 1))
+    return Term(name, list(labels), index[:, None, None], values, scale, vary=True, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,19 @@ class Model:
     terms: list[Term]
     lapse: list[Term]
     votes: np.ndarray
+
+    def labels(self, name: str) -> Sequence[Any]:
+        return next(term.labels for term in self.terms if term.name == name)
+
+    def chances(self, effects: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Choice probabilities (cells, options) for one draw of each term's effects."""
+
+        def added(terms: list[Term]) -> Any:
+            return sum((effects[t.name][t.index] * t.values).sum(axis=-1) for t in terms)
+
+        logits = np.zeros(self.votes.shape)
+        logits[:, 1:] = added(self.terms)
+        return with_lapse(softmax(logits), expit(added(self.lapse)) / 2)
 
     def to_pymc(self) -> Any:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's 1.0

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -47,6 +47,19 @@ class Posterior:
     def converged(self) -> bool:
         few = bool(self.diverging.mean() <= MAX_DIVERGING)
         return self.max_rhat <= MAX_RHAT and self.min_ess >= MIN_ESS and few
+
+    def predictions(self, count: int = 300) -> Iterator[np.ndarray]:
+        """The model's choice probabilities (cells, options) in so many evenly spread draws."""
+        for n in np.linspace(0, self.diverging.size - 1, count).astype(int):
+            at = divmod(n, self.draws)
+            yield self.model.chances({name: draws[at] for name, draws in self.named.items()})
+
+    def save(self, path: Path, simulated: bool) -> None:
+        """As netCDF, under the names that the PyMC model has."""
+        terms = [*self.model.terms, *self.model.lapse]
+        coords = {f"{term.name}_of": list(map(str, term.labels)) for term in terms}
+        dims = {term.name: [f"{term.name}_of"] for term in terms}
+        save_netcdf(self.as_arviz(self.named, simulated, coords=coords, dims=dims), path)
 
     def caution(self, text: str) -> str:
         remedy = f"do not rely on it; set analysis.draws above {self.draws}"

@@ -1,10 +1,11 @@
 """The plot of a power analysis."""
 
+import textwrap
 from pathlib import Path
 
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from cocog_analysis.power.simulation import ALPHA, WANTED, Power
+from cocog_analysis.power.result import ALPHA, WANTED, Power
 from cocog_stim.io.files import replacing
 from cocog_stim.io.pages import BLUE, GREY, ORANGE, plotting
 
@@ -17,12 +18,13 @@ def save_plot(power: Power, path: Path) -> None:
             axes.plot(
                 curve.participants, curve.power, "o-", color=colour, markersize=3, label=label
             )
-        own = power.curves[0]
+        own, more = power.curves[0], power.more_pictures
+        axes.plot(more.participants, more.power, "--", color=BLUE, label="twice the pictures")
         axes.plot(own.participants, own.false_positives, ":", color=BLUE, label="with no effect")
         for level in (ALPHA, WANTED):
             axes.axhline(level, color=GREY, linewidth=0.5)
-        axes.set(xlabel="participants", ylabel="studies that find an effect", ylim=(0, 1.02))
-        axes.set_title(f"Simulated power for a slope of {power.effect.slope:g}")
+        axes.set(xlabel=power.counted, ylabel="studies that find an effect", ylim=(0, 1.02))
+        axes.set_title(textwrap.fill(f"Simulated power for {power.sought}", 70), size=10)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend()

@@ -1,20 +1,18 @@
-"""How many participants and trials does a study need to find an effect of a given size?
+"""Thousands of simulated studies, which go through the real schedule and session at once."""
 
-Thousands of simulated studies go through the real schedule and session loop at once. Each is
-tested by the mean slope of choice on level, against an error that allows for both participants
-and continua. The test's threshold comes from separate studies with no effect, which gives it the
-nominal false-positive rate in any design; further such studies then measure that rate.
-"""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from itertools import cycle
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from cocog_analysis.power.question import Effect, Question
+from cocog_analysis.power.result import Power, PowerCurve
+from cocog_analysis.power.verdict import Units, declared
 from cocog_run.frontends.simulated import sides
 from cocog_run.selection.fixed import Schedule
 from cocog_run.session.schedule import deal_groups, plan_session, repeats_of
@@ -23,81 +21,15 @@ from cocog_run.session.trials import Response, Trial
 from cocog_run.settings import SessionSettings
 from cocog_run.simulation import SimulationSettings
 from cocog_stim.bank.store import Bank
+from cocog_stim.bank.verify.review import LEAST_SHARE, concept_of, own_share, predicted_slopes
 from cocog_stim.choice.rule import softmax, with_lapse
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import track
 from cocog_stim.core.seeds import generator
 
-ALPHA, WANTED = 0.05, 0.8
 SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 60)
-
-
-@dataclass(frozen=True)
-class Effect:
-    """The population's `slope`, and the standard deviations of slopes around it."""
-
-    slope: float
-    participant_sd: float
-    continuum_sd: float
-
-
-@dataclass(frozen=True)
-class PowerCurve:
-    """Power and false positives for each number of `participants`, with so many `trials` each."""
-
-    repeats: int
-    trials: int
-    participants: list[int]
-    power: list[float]
-    false_positives: list[float]
-
-    @property
-    def needed(self) -> int | None:
-        enough = (
-            n for n, power in zip(self.participants, self.power, strict=True) if power >= WANTED
-        )
-        return next(enough, None)
-
-
-@dataclass(frozen=True)
-class Power:
-    """The first of the `curves` is for the study's own number of repeats."""
-
-    effect: Effect
-    curves: list[PowerCurve]
-    replicates: int
-
-    @property
-    def sentence(self) -> str:
-        slope, own = self.effect.slope, self.curves[0]
-        if slope == 0:
-            rate = np.mean([rate for curve in self.curves for rate in curve.power])
-            return (
-                f"With no effect, {rate:.1%} of simulated studies find one (nominal: {ALPHA:.0%})."
-            )
-        low, high = expit([-slope, slope])
-
-        def need(curve: PowerCurve) -> str:
-            return str(curve.needed or f"more than {curve.participants[-1]}")
-
-        others = ", and ".join(f"{need(one)} with {one.trials} trials" for one in self.curves[1:])
-        limited = "" if own.needed else " More continua may help more than more participants."
-        return (
-            f"For {WANTED:.0%} power to find a slope of {slope:g} (choices going from {low:.0%} to "
-            f"{high:.0%} along a continuum), this study needs {need(own)} participants with its "
-            f"{own.trials} main trials each; {others}. This is by simulation of a 5% test; the "
-            f"report's Bayesian verdict is somewhat more cautious.{limited}"
-        )
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "simulated": True,
-            "sentence": self.sentence,
-            "participants": self.curves[0].needed,
-            "trials": self.curves[0].trials,
-            "alpha": ALPHA,
-            **asdict(self),
-        }
+_STEEPEST = 4
+"""Steeper curves are taken to be measured as precisely as one of this slope."""
 
 
 def testable_trials(bank: Bank) -> pd.DataFrame:
@@ -110,15 +42,14 @@ def testable_trials(bank: Bank) -> pd.DataFrame:
     options = trials[["option_1", "option_2", "option_3"]].to_numpy()
     chances = trials[["p_1", "p_2", "p_3"]].fillna(0).to_numpy()
     probe = np.clip((chances * (options == trials[["probe"]].to_numpy())).sum(axis=1), 1e-6, 0.99)
-    centred = trials["level"] - trials.groupby("continuum")["level"].transform("mean")
-    return trials.assign(
-        probe_logit=np.log(2 * probe / (1 - probe)),
-        weight=centred / (centred**2).groupby(trials["continuum"]).transform("sum"),
-    )
+    return trials.assign(probe_logit=np.log(2 * probe / (1 - probe)))
 
 
 class _Crowd:
-    """One participant in every simulated study at once, who keeps a slope for each continuum."""
+    """One participant in every simulated study at once, with a slope for each continuum.
+
+    For each, `sums` has the score and the information of their answers about it: (2, studies).
+    """
 
     def __init__(
         self,
@@ -129,110 +60,129 @@ class _Crowd:
     ) -> None:
         studies = len(next(iter(slopes.values())))
         self._design, self._slopes, self._rng = design, slopes, rng
-        self._lapse = 2 * population.lapse * rng.beta(2, 2, (studies, 1))
+        self._lapse = 2 * population.lapse * rng.beta(2, 2, studies)
         self._bias = rng.normal(0, population.side_bias, studies)
-        self._known: dict[tuple[str, ...], np.ndarray] = {}
-        self.scores = {name: np.zeros(studies) for name in slopes}
+        self._known: dict[tuple[str, ...], tuple[np.ndarray, ...]] = {}
+        self.sums = {name: np.zeros((2, studies)) for name in slopes}
 
     def respond(self, trial: Trial) -> Response:
         row = self._design.get(trial.name)
-        if row is None:
+        if row is None or row["continuum"] not in self._slopes:
             return Response()
+        if trial.stimuli not in self._known:
+            self._known[trial.stimuli] = self._chances(trial, row)
+        toward, away, pull, information = self._known[trial.stimuli]
+        draw = self._rng.random(len(toward))
+        sums = self.sums[row["continuum"]]
+        sums[0] += pull * np.where(draw < toward, away, (draw < toward + away) * -toward)
+        sums[1] += information
+        return Response(trial.options.index(row["toward" if draw[0] < toward[0] else "away"]))
+
+    def _chances(self, trial: Trial, row: dict[str, Any]) -> tuple[np.ndarray, ...]:
+        """Those of the two references, and what the choice between them says about the slope."""
         signs = np.array(
             [(name == row["toward"]) - (name == row["away"]) for name in trial.options]
         )
-        if trial.stimuli not in self._known:
-            logits = np.outer(signs, self._slopes[row["continuum"]]) * row["level"] / 2
-            logits += np.outer(sides(len(signs)), self._bias)
-            logits[signs == 0] += row["probe_logit"]
-            self._known[trial.stimuli] = with_lapse(softmax(logits.T), self._lapse).T.cumsum(axis=0)
-        bounds = self._known[trial.stimuli][:-1]
-        positions = (self._rng.random(bounds.shape[1]) > bounds).sum(axis=0)
-        self.scores[row["continuum"]] += row["weight"] * signs[positions]
-        return Response(int(positions[0]))
+        slopes = self._slopes[row["continuum"]].clip(-_STEEPEST, _STEEPEST)
+        logits = np.outer(signs, slopes) * row["level"] / 2 + np.outer(
+            sides(len(signs)), self._bias
+        )
+        logits[signs == 0] += row["probe_logit"]
+        attentive = softmax(logits.T).T
+        references = [signs.argmax(), signs.argmin()]
+        toward, away = with_lapse(attentive.T, self._lapse[:, None]).T[references]
+        (one, other), either = attentive[references], toward + away
+        rise = row["level"] * (1 - self._lapse) * one * other / (one + other) / either
+        return toward, away, rise * either / (toward * away), rise**2 * either**3 / (toward * away)
 
 
-class SlopeTest:
-    """The t statistic of the mean of scores that are crossed by participant and continuum."""
+@dataclass(frozen=True)
+class _Studies:
+    bank: Bank
+    population: SimulationSettings
+    effect: Effect
+    question: Question
+    replicates: int
 
-    def __init__(self) -> None:
-        self._people: list[tuple[int, np.ndarray]] = []
-        self._continua: dict[str, tuple[int, np.ndarray]] = {}
-        self._squares: Any = 0
+    @cached_property
+    def design(self) -> dict[str, dict[str, Any]]:
+        return testable_trials(self.bank).to_dict("index")
 
-    def add(self, scores: dict[str, np.ndarray]) -> None:
-        """Take in one more participant's score on each continuum that they saw."""
-        if scores:
-            self._people.append((len(scores), np.sum(list(scores.values()), axis=0)))
-        for name, score in scores.items():
-            count, total = self._continua.get(name, (0, np.zeros_like(score)))
-            self._continua[name] = (count + 1, total + score)
-            self._squares = self._squares + score**2
+    @cached_property
+    def sides(self) -> dict[str, int]:
+        """The continua that count, each with its concept's side of a difference."""
+        concepts, names = concept_of(self.bank), self.question.names
+        continua = dict.fromkeys((row["continuum"] for row in self.design.values()), 0)
+        if self.question.kind != "concepts":
+            return continua
+        return {name: names.index(concepts[name]) for name in continua if concepts[name] in names}
 
-    @property
-    def started(self) -> bool:
-        return bool(self._people)
+    @cached_property
+    def doubt(self) -> float:
+        """The variance that a difference between concepts gets from not knowing their rivals."""
+        if self.question.kind != "concepts":
+            return 0.0
+        slopes = predicted_slopes(self.bank).loc[list(self.sides)].groupby(self.sides)
+        for side, name in enumerate(self.question.names):
+            if side not in self.sides.values() or own_share(slopes.get_group(side)) < LEAST_SHARE:
+                raise CocogError(
+                    f"No number of participants can give an effect to {name!r}: it has no continuum "
+                    "on which it makes most of the change. See the bank's report."
+                )
+        return float(0.5 * slopes["rivals"].mean().diff().iloc[-1]) ** 2
 
-    def statistic(self) -> np.ndarray:
-        cells = sum(count for count, _ in self._people)
-        mean = np.sum([total for _, total in self._people], axis=0) / cells
-        single = (self._squares / cells - mean**2) / max(cells - 1, 1)
+    def curve(self, settings: SessionSettings, copies: int, rng: np.random.Generator) -> PowerCurve:
+        """The first half of the studies have the effect, and the second half none."""
+        effect, kind = self.effect, self.question.kind
+        truth = np.repeat([effect.slope, 0], self.replicates)
+        means = [truth] if kind == "slope" else [effect.baseline + s * truth / 2 for s in (1, -1)]
+        # The report speaks of a concept's only picture itself, and not of other pictures.
+        general = kind == "slope" or copies * len(self.sides) > len(set(self.sides.values()))
+        people, continua = (
+            Units(1.0),
+            Units({"conditions": 0.5}.get(kind, 1.0) if general else 1e-3),
+        )
+        spread = effect.continuum_sd * general
+        pictures: dict[Any, np.ndarray] = defaultdict(lambda: rng.normal(0, spread, len(truth)))
+        curve: list[tuple[int, float, float]] = []
+        longest = 0
+        for size, sessions in enumerate(self._sessions(settings, rng), 1):
+            for group, (share, plan) in enumerate(sessions):
+                longest = max(longest, copies * sum(trial.kind == "main" for trial in plan))
+                own = rng.normal(0, effect.participant_sd, (2, len(truth)))
+                seen = {name: group + self.sides[name] for name in share if name in self.sides}
+                for copy in range(copies if seen else 0):
+                    slopes = {n: means[s] + own[s] + pictures[n, s, copy] for n, s in seen.items()}
+                    crowd = _Crowd(self.design, slopes, self.population, rng)
+                    answer_all(Session(Schedule(plan)), crowd)
+                    for name, side in seen.items():
+                        people.add(side, (size, group), own[side], *crowd.sums[name])
+                        continua.add(
+                            side, (name, copy), pictures[name, side, copy], *crowd.sums[name]
+                        )
+            if size in SIZES and all(people.sides[: len(means)]):
+                found = declared(truth, people, continua, self.doubt).reshape(2, -1)
+                curve.append((size, *found.mean(axis=1).tolist()))
+            if size == SIZES[-1] or (curve and curve[-1][1] > 0.98):
+                break
+        if not curve:
+            raise CocogError("No participant would see the continua that this question is about.")
+        return PowerCurve(
+            repeats_of(settings, self.bank.task), longest, *map(list, zip(*curve, strict=True))
+        )
 
-        def clustered(groups: Sequence[tuple[int, np.ndarray]]) -> np.ndarray:
-            if len(groups) < 2:
-                return single
-            spread = np.sum([(total - count * mean) ** 2 for count, total in groups], axis=0)
-            return spread / cells**2 * len(groups) / (len(groups) - 1)
-
-        people, continua = clustered(self._people), clustered(list(self._continua.values()))
-        variance = np.maximum.reduce([people + continua - single, people, continua])
-        return mean / np.sqrt(np.maximum(variance, 1e-12))
-
-
-def _sessions(
-    bank: Bank, settings: SessionSettings, rng: np.random.Generator
-) -> Iterator[tuple[list[str], list[Trial]]]:
-    """The share of the bank and the plan of one participant after another."""
-    used: dict[str, list[str]] = {name: [] for name in settings.conditions or [""]}
-    for condition in cycle(used):
-        groups = deal_groups(bank, settings, condition, used[condition], rng)
-        used[condition] += groups
-        yield groups, plan_session(bank, settings, groups, rng)
-
-
-def _curve(
-    bank: Bank,
-    settings: SessionSettings,
-    population: SimulationSettings,
-    effect: Effect,
-    replicates: int,
-    rng: np.random.Generator,
-) -> PowerCurve:
-    design = testable_trials(bank)
-    rows = design.to_dict("index")
-    # The studies with the effect, those that measure false positives, and those that set the bar.
-    means = np.repeat([effect.slope, 0, 0, 0], replicates)
-    continua = {
-        name: rng.normal(means, effect.continuum_sd) for name in design["continuum"].unique()
-    }
-    test, sizes, power, false, lengths = SlopeTest(), [], [], [], []
-    for count, (groups, plan) in enumerate(_sessions(bank, settings, rng), 1):
-        own = rng.normal(0, effect.participant_sd, len(means))
-        slopes = {name: continua[name] + own for name in groups if name in continua}
-        lengths.append(sum(trial.kind == "main" for trial in plan))
-        if slopes:
-            crowd = _Crowd(rows, slopes, population, rng)
-            answer_all(Session(Schedule(plan)), crowd)
-            test.add(crowd.scores)
-        if count in SIZES and test.started:
-            found, spare, null = np.split(np.abs(test.statistic()), [replicates, 2 * replicates])
-            bar = np.quantile(null, 1 - ALPHA)
-            sizes.append(count)
-            power.append(float((found > bar).mean()))
-            false.append(float((spare > bar).mean()))
-        if count == SIZES[-1] or (power and power[-1] > 0.98):
-            break
-    return PowerCurve(repeats_of(settings, bank.task), max(lengths), sizes, power, false)
+    def _sessions(
+        self, settings: SessionSettings, rng: np.random.Generator
+    ) -> Iterator[list[tuple[list[str], list[Trial]]]]:
+        """The share of the bank and the plan of the next participant, or of one a condition."""
+        used: dict[str, list[str]] = {name: [] for name in settings.conditions or [""]}
+        for number in count():
+            both = self.question.kind == "conditions"
+            names = self.question.names if both else [list(used)[number % len(used)]]
+            shares = [deal_groups(self.bank, settings, name, used[name], rng) for name in names]
+            for name, share in zip(names, shares, strict=True):
+                used[name] += share
+            yield [(share, plan_session(self.bank, settings, share, rng)) for share in shares]
 
 
 def simulate_power(
@@ -240,21 +190,22 @@ def simulate_power(
     settings: SessionSettings,
     population: SimulationSettings,
     effect: Effect,
+    question: Question | None = None,
     *,
     seed: int,
     replicates: int = 2000,
 ) -> Power:
-    """Power with the study's own number of repeats, with half as many and with twice as many."""
-    own = repeats_of(settings, bank.task)
-    curves = [
-        _curve(
-            bank,
+    """Power with the study's own repeats, half and twice as many, and with twice the pictures."""
+    own, question = repeats_of(settings, bank.task), question or Question()
+    studies = _Studies(bank, population, effect, question, replicates)
+    plans = [*((repeats, 1) for repeats in dict.fromkeys([own, -(-own // 2), 2 * own])), (own, 2)]
+    *curves, doubled = (
+        studies.curve(
             settings.model_copy(update={"repeats": repeats}),
-            population,
-            effect,
-            replicates,
-            generator(seed, "power", repeats),
+            copies,
+            generator(seed, "power", repeats, copies),
         )
-        for repeats in track(dict.fromkeys([own, -(-own // 2), 2 * own]), "Simulating studies")
-    ]
-    return Power(effect, curves, replicates)
+        for repeats, copies in track(plans, "Simulating studies")
+    )
+    about = (question, doubled, len(settings.conditions), population.lapse)
+    return Power(effect, curves, replicates, *about)

@@ -1,7 +1,7 @@
 """The curves in a study's report: of the real continua, of each condition, and of the shams."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from cocog_analysis.mixed.sampling import sampling_methods
 from cocog_analysis.psychometrics.fit import Psychometrics, fit_psychometrics
 from cocog_analysis.psychometrics.section import section
 from cocog_analysis.report.methods.wording import counted
+from cocog_stim.core.errors import listing
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Conditions:
 
 
 def _trials(context: Context, sham: bool) -> pd.DataFrame:
-    main = context.cohort.main
+    main = context.encoded.main
     return main[(main["continuum"] != "") & ((main["control"] != "") == sham)]
 
 
@@ -37,6 +38,10 @@ def _fit(context: Context, trials: pd.DataFrame, file: str) -> Psychometrics | N
     fit = fit_psychometrics(
         trials, draws=inputs.settings.draws, seed=inputs.seed, simulated=simulated
     )
+    concepts = getattr(context.results.get("comparison"), "concepts", {})
+    if not fit.sham and (mixed := [name for name, one in concepts.items() if one.confounded]):
+        caveat = f"Other concepts changed too, so this is no evidence for {listing(mixed)}."
+        fit = replace(fit, caveat=caveat)
     return fit.saved(context.folder / f"{file}.nc")
 
 
@@ -56,6 +61,8 @@ def _methods(fit: dict[str, Any]) -> Iterator[str]:
         "and intercept varied by participant and by continuum, and lapse rate and side bias by "
         "participant."
     )
+    if probe := fit.get("probe_chosen"):
+        yield f"Another {counted(probe, 'answer')} picked the probe, and so neither reference."
     yield sampling_methods(fit)
 
 
@@ -63,18 +70,14 @@ ANALYSIS = Analysis(
     "psychometrics",
     "Psychometric fit",
     lambda context: _fit(context, _trials(context, sham=False), "psychometrics"),
-    partial(section, title="Did the intervention move choices?"),
+    partial(section, title="The curve of each continuum"),
     _methods,
 )
 CONDITIONS = Analysis(
     "conditions",
     "Conditions",
     _fit_conditions,
-    lambda result, context: Markup().join(
-        section(fit, context, f"In the condition {name}", pictures=False)
-        for name, fit in result.fits.items()
-        if fit
-    ),
+    lambda result, context: Markup(),  # the comparison of conditions speaks for these fits
     lambda _: ["The same model was fitted separately to each condition."],
 )
 SHAM = Analysis(

@@ -12,6 +12,7 @@ from scipy.special import expit
 from cocog_analysis.mixed.sampling import Posterior, sample, save_netcdf
 from cocog_analysis.psychometrics.model import count_cells, curves
 from cocog_stim.choice.scores import Estimate
+from cocog_stim.core.errors import listing
 
 EFFECTS = ["slope", "intercept", "side_bias", "lapse_logit"]
 SMALL_SLOPE = 0.4
@@ -33,7 +34,7 @@ class Curve:
     @property
     def direction(self) -> int:
         """1 or -1 if the slope's 95% interval excludes zero, else 0."""
-        return int(self.slope.low > 0) - int(self.slope.high < 0)
+        return self.slope.direction
 
     @property
     def pse(self) -> Estimate | None:
@@ -60,6 +61,9 @@ class Psychometrics:
     cells: pd.DataFrame
     posterior: Any
     sampled: Posterior
+    probe_chosen: int
+    sham: bool
+    caveat: str = ""
     file: str = ""
 
     def _draws(self, name: str, **where: str) -> np.ndarray:
@@ -103,9 +107,18 @@ class Psychometrics:
         slope, positive = curve.slope, (curve.slopes > 0).mean()
         low, high = np.median(curve.at(np.array([-1, 1])), axis=0)
         figures = f"slope {slope.value:.2f}, 95% interval {slope.low:.2f} to {slope.high:.2f}"
-        if curve.direction:
+        subject = "sham edits" if self.sham else "intervention"
+        moving = listing(name for name, one in self.continua.items() if one.direction)
+        if self.sham and (curve.direction or moving):
+            text = (
+                f"The sham edits moved choices, which they should not (on average: {figures}"
+                f"{f'; clearly on {moving}' * bool(moving)}). Something other than the concepts "
+                "matters to these participants, so compare each real edit with its sham."
+            )
+        elif curve.direction:
             sure = max(positive, 1 - positive)
-            way = "as intended" if curve.direction > 0 else "the opposite way to the one intended"
+            way = "in the planned direction" if self.caveat else "as intended"
+            way = way if curve.direction > 0 else "the opposite way to the one intended"
             text = (
                 f"The intervention moved choices {way}. From the lowest level to the highest, the "
                 f"answer that it should favour went from {low:.0%} to {high:.0%} of choices "
@@ -114,8 +127,9 @@ class Psychometrics:
             )
         elif max(-slope.low, slope.high) < SMALL_SLOPE:
             text = (
-                f"No effect of the intervention was found ({figures}). Any effect is smaller than "
-                "20 percentage points from the lowest level to the highest."
+                f"No effect of the {subject} was found on average ({figures}). The average effect "
+                "is under 20 percentage points from the lowest level to the highest. "
+                + (f"Choices did move on {moving}." if moving else "Single continua may have more.")
             )
         elif all(one.direction > 0 for one in self.continua.values()):
             text = (
@@ -125,10 +139,10 @@ class Psychometrics:
             )
         else:
             text = (
-                f"No effect of the intervention was found, but the data are too few to rule one "
+                f"No effect of the {subject} was found, but the data are too few to rule one "
                 f"out ({figures}). More participants or continua would narrow the interval."
             )
-        return self.sampled.caution(text)
+        return self.sampled.caution(f"{text} {self.caveat}".strip())
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -139,6 +153,7 @@ class Psychometrics:
             "lapse": asdict(Estimate.of(self.population.lapses)),
             "side_bias": asdict(Estimate.of(self._draws("population", effect="side_bias"))),
             "choices": int(self.cells["n"].sum()),
+            "probe_chosen": self.probe_chosen,
             "posterior": self.file,
             "continua": {name: curve.summary() for name, curve in self.continua.items()},
         }
@@ -166,6 +181,6 @@ def fit_psychometrics(
         kept[f"{of}_sd"] = np.stack([named[f"{of}_{effect}_sd"] for effect in effects], axis=-1)
         kept[f"by_{of}"] = average[..., : len(effects), :] + own[of] - means[of]
         coords[of], dims[f"{of}_sd"], dims[f"by_{of}"] = sorted(set(cells[of])), [axis], [axis, of]
-    return Psychometrics(
-        cells, sampled.as_arviz(kept, simulated, coords=coords, dims=dims), sampled
-    )
+    posterior = sampled.as_arviz(kept, simulated, coords=coords, dims=dims)
+    probe = int(((trials["chosen"] != "") & trials["level"].notna()).sum() - cells["n"].sum())
+    return Psychometrics(cells, posterior, sampled, probe, bool((trials["control"] != "").all()))

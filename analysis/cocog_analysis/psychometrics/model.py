@@ -23,7 +23,7 @@ def psychometric_model(trials: pd.DataFrame) -> Any:
     Returns:
         A `pymc.Model`.
 
-    Example:
+    Examples:
         >>> trials = cocog.Study.open("my-study").trials().query("excluded == ''")
         >>> "slope" in cocog.psychometric_model(trials).named_vars
         True
@@ -50,8 +50,8 @@ def curves(cells: pd.DataFrame) -> Model:
     return Model(terms, lapses(person), np.c_[cells["n"] - cells["toward"], cells["toward"]])
 
 
-def count_cells(trials: pd.DataFrame) -> pd.DataFrame:
-    """Answers on continua, counted by participant, continuum, level and side.
+def count_cells(trials: pd.DataFrame, *more: str) -> pd.DataFrame:
+    """Answers on continua, counted by participant, continuum, level, side and `more` columns.
 
     `side` is how far right of its rival the `toward` option stood, from -1 to 1. An odd-one-out
     answer that picks the probe itself favours neither reference, and is not counted.
@@ -63,9 +63,9 @@ def count_cells(trials: pd.DataFrame) -> pd.DataFrame:
     side = (places[0] - places[1]) / np.where(options[:, 2] == "", 1, 2)
     side = np.where(rows["position"].isna(), 0, side)  # imported without the order on the screen
     return (
-        rows[["participant", "continuum", "level"]]
+        rows[["participant", "continuum", "level", *more]]
         .assign(side=side, toward=rows["chosen"] == rows["toward"])
-        .groupby(["participant", "continuum", "level", "side"])["toward"]
+        .groupby(["participant", "continuum", "level", "side", *more], dropna=False)["toward"]
         .agg(toward="sum", n="size")
         .reset_index()
     )

@@ -1,29 +1,30 @@
-"""The report's section on the intervention: each continuum's pictures above its curve."""
+"""The report's section on the intervention: each continuum's pictures under its curve."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from cocog_analysis.analysis import Context
-from cocog_analysis.psychometrics.fit import Curve, Psychometrics
+from cocog_analysis.psychometrics.fit import Psychometrics
+from cocog_analysis.report.figures import bars, pictures_under, shares
 from cocog_stim.bank.store import Bank
 from cocog_stim.io.images import load_image
-from cocog_stim.io.pages import BLUE, GREY, figure_uri, picture_uri, plotting, render
+from cocog_stim.io.pages import BLUE, GREY, plotting, render
 from cocog_stim.tasks import TASKS
 
 MOST_CURVES = 40
-_MOST_PICTURES = 11
+_MOST_PICTURES, _BAND = 9, [0.025, 0.5, 0.975]
 
 
-def section(fit: Psychometrics, context: Context, title: str, pictures: bool = True) -> Markup:
+def section(fit: Psychometrics, context: Context, title: str) -> Markup:
     bank = context.inputs.bank
     assert bank is not None
     names = [name for name in bank.trials["continuum"].unique() if name in fit.continua]
-    shown = [_continuum(fit, bank, name) for name in names[: MOST_CURVES * pictures]]
+    shown = {name: _figure(fit, bank, name, context) for name in names[:MOST_CURVES]}
     concepts = bank.stimuli[bank.stimuli["role"] == "query"].groupby("continuum")["concept"].first()
     return render(
         __name__,
@@ -37,30 +38,6 @@ def section(fit: Psychometrics, context: Context, title: str, pictures: bool = T
     )
 
 
-def strip(bank: Bank, name: str) -> list[tuple[str, float | None]]:
-    """A continuum's stimuli and levels, between the references that its ends should resemble."""
-    trials = bank.trials[bank.trials["continuum"] == name].sort_values("level")
-    steps = trials.drop_duplicates("level")
-    steps = steps.iloc[np.unique(np.linspace(0, len(steps) - 1, _MOST_PICTURES).round())]
-    low, high = bank.stimuli.query("continuum == @name and role == 'reference'").index
-    return [(low, None), *zip(steps["probe"], steps["level"], strict=True), (high, None)]
-
-
-def draw_curve(axes: Axes, curve: Curve, cells: pd.DataFrame, bank: Bank, name: str) -> None:
-    levels = np.linspace(-1, 1, 41)
-    low, middle, high = np.quantile(curve.at(levels), [0.025, 0.5, 0.975], axis=0)
-    axes.axhline(0.5, color=GREY, linewidth=0.5)
-    axes.fill_between(levels, low, high, color=BLUE, alpha=0.18, linewidth=0)
-    axes.plot(levels, middle, color=BLUE, label="fit, with 95% interval")
-    counts = cells[cells["continuum"] == name].groupby("level")[["toward", "n"]].sum()
-    axes.plot(counts.index, counts["toward"] / counts["n"], "o", color="#1d2129", label="answers")
-    predicted = _predicted(bank.trials[bank.trials["continuum"] == name])
-    axes.plot(predicted.index, predicted, "--", color=GREY, label="encoder's prediction")
-    axes.set(xlabel="level", ylabel="more like the right reference", ylim=(-0.04, 1.04))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="upper left" if curve.slope.value >= 0 else "lower left")
-
-
 def _predicted(trials: pd.DataFrame) -> pd.Series:
     options = trials[["option_1", "option_2", "option_3"]].to_numpy()
     chances = trials[["p_1", "p_2", "p_3"]].fillna(0).to_numpy()
@@ -71,15 +48,41 @@ def _predicted(trials: pd.DataFrame) -> pd.Series:
     return pd.Series(toward / (toward + away)).groupby(trials["level"].to_numpy()).mean()
 
 
-def _continuum(fit: Psychometrics, bank: Bank, name: str) -> dict[str, Any]:
-    pictures = [
-        {"name": stimulus, "level": level, "uri": picture_uri(load_image(bank.image(stimulus)))}
-        for stimulus, level in strip(bank, name)
-    ]
-    with plotting(10, 2.9) as figure:
-        figure.set_layout_engine(None)
-        draw_curve(figure.subplots(), fit.continua[name], fit.cells, bank, name)
-        edge = 1.5 / len(pictures)  # the curve's ends lie under the first and last level
-        figure.subplots_adjust(left=edge - 0.02, right=1.02 - edge, bottom=0.16, top=0.97)
-        figure.axes[0].set_xlim(np.array([-1, 1]) * (1 + 0.04 / (1 - 2 * edge)))
-        return {"name": name, "pictures": pictures, "plot": figure_uri(figure)}
+def _figure(fit: Psychometrics, bank: Bank, name: str, context: Context) -> str:
+    trials = bank.trials[bank.trials["continuum"] == name].sort_values("level")
+    own = bank.stimuli[bank.stimuli["continuum"] == name]
+    concept, (first, second) = own["concept"].iloc[0], own.index[own["role"] == "reference"]
+    cells, curve = fit.cells[fit.cells["continuum"] == name], fit.continua[name]
+    table = shares(cells.groupby("level")[["toward", "n"]].sum())
+    table[["fit_low", "fit", "fit_high"]] = np.quantile(curve.at(table.index), _BAND, axis=0).T
+    table = table.assign(encoder=_predicted(trials)).reset_index()
+    steps = trials.drop_duplicates("level")
+    steps = steps.iloc[np.unique(np.linspace(0, len(steps) - 1, _MOST_PICTURES).round())]
+    places = np.linspace(-1, 1, len(steps))
+    width = min(0.95 * 2 / max(len(steps) - 1, 1), 0.33)
+    edge = 1.1 + width
+    with plotting(9, 4.1) as figure:
+        axes, below = figure.subplots(2, sharex=True, height_ratios=[2.6, 1])
+        levels = np.linspace(-1, 1, 41)
+        low, middle, high = np.quantile(curve.at(levels), _BAND, axis=0)
+        axes.axhline(0.5, color=GREY, linewidth=0.5)
+        axes.fill_between(levels, low, high, color=BLUE, alpha=0.18, linewidth=0)
+        axes.plot(levels, middle, color=BLUE, label="fit")
+        axes.plot(table["level"], table["encoder"], "--", color=GREY, label="encoder's prediction")
+        style: Any = {"fmt": "o", "color": "#1d2129", "markersize": 4, "elinewidth": 1}
+        axes.errorbar(
+            table["level"], table["share"], bars(table, "share"), label="answers", **style
+        )
+        axes.set(xlim=(-edge - width / 2, edge + width / 2), ylim=(-0.04, 1.04))
+        axes.set_xlabel(f"level of {'the sham edit of ' * fit.sham}“{concept}”")
+        axes.set_ylabel(textwrap.fill(f"judged like the more “{concept}” reference", 26))
+        axes.set_xticks(np.linspace(-1, 1, 5))
+        axes.tick_params(labelbottom=True)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="upper left" if curve.slope.value >= 0 else "lower left")
+        shown = [(-edge, first), *zip(places, steps["probe"], strict=True), (edge, second)]
+        pictures_under(below, [(x, load_image(bank.image(one))) for x, one in shown], width)
+        captions = ["reference: less", *steps["level"].map("{:z.2f}".format), "reference: more"]
+        for (x, _), caption in zip(shown, captions, strict=True):
+            below.text(x, -0.03, caption, size=8, ha="center", va="top", color="#5b616b")
+        return context.figures.save(f"curve {name}", figure, table)

@@ -16,9 +16,11 @@ def section(result: Refit) -> Markup:
     return render(__name__, "section.html", refit=result, rows=rows, limit=MOST_SHIFT)
 
 
-def _fit(context: Context) -> Refit:
+def _fit(context: Context) -> Refit | None:
     """Whole continua are held out. A trial outside them is held out with its repeats."""
-    inputs, cohort, choices = context.inputs, context.cohort, context.choices
+    if context.encoded.main.empty:
+        return None
+    inputs, cohort, choices = context.inputs, context.encoded, context.choices
     continua = cohort.main["continuum"].to_numpy()
     result = refit(
         inputs.space,

@@ -8,13 +8,13 @@ from markupsafe import Markup
 from cocog_analysis.analysis import Analysis, Context
 from cocog_analysis.weights.fit import Z90, PersonalWeights, fit_weights
 from cocog_run.selection.adaptive.prior import space_of
-from cocog_stim.io.pages import BLUE, GREY, figure_uri, plotting, render
+from cocog_stim.io.pages import BLUE, GREY, plotting, render
 
 MOST_PEOPLE, MOST_CONCEPTS = 30, 12
 _ACROSS = 4
 
 
-def section(fit: PersonalWeights) -> Markup:
+def section(fit: PersonalWeights, context: Context) -> Markup:
     labels, summary = fit.prior.labels, fit.summary()
     known = np.diag(fit.hierarchy.doubt)[: len(labels)].argsort(kind="stable")
     shown, names = np.sort(known[:MOST_CONCEPTS]), fit.names[:MOST_PEOPLE]
@@ -35,7 +35,9 @@ def section(fit: PersonalWeights) -> Markup:
         ticks = [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
         grid[0].set(yticks=rows, yticklabels=ticks, ylim=(len(names) - 0.5, -0.5))
         figure.supxlabel("weight", fontsize=10)
-        plot = figure_uri(figure)
+        plot = context.figures.save(
+            "personal weights", figure, fit.table().query("parameter == 'weight'")
+        )
     return render(
         __name__,
         "section.html",
@@ -47,8 +49,10 @@ def section(fit: PersonalWeights) -> Markup:
     )
 
 
-def _fit(context: Context) -> PersonalWeights:
-    inputs, cohort = context.inputs, context.cohort
+def _fit(context: Context) -> PersonalWeights | None:
+    inputs, cohort = context.inputs, context.encoded
+    if cohort.main.empty:
+        return None
     fit = fit_weights(
         context.choices,
         inputs.stimuli.concepts,
@@ -63,6 +67,4 @@ def _fit(context: Context) -> PersonalWeights:
 
 
 _METHODS = "Each participant's concept weights were estimated in a hierarchical choice model."
-ANALYSIS = Analysis(
-    "people", "Personal weights", _fit, lambda fit, _: section(fit), lambda _: [_METHODS]
-)
+ANALYSIS = Analysis("people", "Personal weights", _fit, section, lambda _: [_METHODS])

@@ -72,14 +72,18 @@ class PersonalWeights:
 
     def summary(self) -> dict[str, Any]:
         people, doubt = self.hierarchy.people, Z90 * np.sqrt(np.diag(self.hierarchy.doubt))
+        known = (1 - (self.sds**2).mean(axis=0) / people.sd**2).clip(0)
         return {
             "prior": FILE,
             "table": "weights.csv",
             "interval": 0.9,
             "weights": {
                 label: {"value": mean, "low": mean - half, "high": mean + half, "spread": spread}
-                for label, (mean, half, spread) in zip(
-                    self.prior.labels, np.c_[people.mean, doubt, people.sd].tolist(), strict=False
+                | {"reliability": reliability}
+                for label, (mean, half, spread, reliability) in zip(
+                    self.prior.labels,
+                    np.c_[people.mean, doubt, people.sd, known].tolist(),
+                    strict=False,
                 )
             },
             "held_out": self.check and asdict(self.check),

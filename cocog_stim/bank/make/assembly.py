@@ -10,7 +10,9 @@ import pandas as pd
 from scipy.special import expit
 
 from cocog_stim.bank.make.records import Record
+from cocog_stim.bank.make.trials import grid_trials
 from cocog_stim.bank.plan.rejecting import TWIN
+from cocog_stim.bank.verify.grids import grid_movement, grid_verdict
 from cocog_stim.choice.rule import probabilities
 from cocog_stim.continua.groups import MOVING, Group, Query, Verdict, shortfall, too_few
 from cocog_stim.continua.requests import Request
@@ -32,6 +34,7 @@ class Assembly:
     trials: list[Row] = field(default_factory=list)
     arrays: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     continua: dict[str, Row] = field(default_factory=dict)
+    grids: dict[str, Row] = field(default_factory=dict)
     dropped: dict[str, str] = field(default_factory=dict)
     rejections: list[Row] = field(default_factory=list)
 
@@ -43,6 +46,9 @@ class Assembly:
         """Add a group, or drop it if too few of a continuum's pictures came out right."""
         if group.line is None:
             self._add_fillers(group, records)
+            return
+        if group.design == "crossed":
+            self._add_grid(group, records)
             return
         files = {
             query.level: self.renderer.bank / records[query.request.name].columns["file"]
@@ -79,12 +85,14 @@ class Assembly:
         """Add the pictures that were accepted, and a trial for each. Returns their number."""
         self._add_rejections(records)
         first, second = (request.name for request in group.given)
-        toward, away = (("", first, second)[CHOICE_TASKS[self.task].pairing(0, n)] for n in (2, 1))
         made, about = _accepted(group, records), self._about(group)
         for query in made:
             name, measured = query.request.name, _measured(group, query, records)
             columns = {"role": "query", "level": query.level, **about, **measured}
             self._stimulus(query.request, records[name], **columns)
+            if (task := CHOICE_TASKS.get(self.task)) is None:
+                continue
+            toward, away = ((name, first, second)[task.pairing(0, n)] for n in (2, 1))
             self._trial(
                 name,
                 {shown: records[shown] for shown in (name, first, second)},
@@ -121,6 +129,32 @@ class Assembly:
         for name, record in records.items():
             for attempt, rejection in enumerate(record.rejections, 1):
                 self.rejections.append({"stimulus": name, "attempt": attempt, **rejection})
+
+    def _add_grid(self, group: Group, records: Mapping[str, Record]) -> None:
+        assert group.line is not None
+        self._add_rejections(records)
+        made, keys = _accepted(group, records), list(group.line.keys)
+        names = [self.labels[key] for key in keys]
+        places = pd.DataFrame([q.place for q in made], [q.request.name for q in made], names)
+        files = places.index.map(lambda name: self.renderer.bank / records[name].columns["file"])
+        verdict = grid_verdict(self.renderer, group, places, list(files))
+        if verdict.refusal:
+            self.dropped[group.name] = verdict.refusal
+            return
+        concepts = np.array([records[name].arrays["concepts"] for name in places.index], float)
+        for query, seen in zip(made, concepts, strict=True):
+            columns = {**self._about(group), "role": "grid", "miss": group.miss(query, seen)}
+            columns |= {"requested": query.request.target[keys[0]], "achieved": seen[keys[0]]}
+            for name, level, value in zip(names, query.place, seen[keys], strict=True):
+                columns |= {f"level_{name}": level, f"achieved_{name}": value}
+            self._stimulus(query.request, records[query.request.name], **columns)
+        if self.task in CHOICE_TASKS:
+            self.trials += grid_trials(
+                self.task, group.name, places, concepts, made[0].request.seed
+            )
+        about = {"keys": names, "edit": made[0].request.edit, "wanted": len(group.levels)}
+        moved = grid_movement(places, concepts[:, keys])
+        self.grids[group.name] = {**about, "made": len(made), "moved": moved, **verdict.figures}
 
     def _add_fillers(self, group: Group, records: Mapping[str, Record]) -> None:
         requests = {request.name: request for request in group.given}

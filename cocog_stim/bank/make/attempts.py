@@ -167,7 +167,8 @@ def _attempt(renderer: Renderer, orders: Sequence[Order]) -> list[Order]:
 def _fault(order: Order, concepts: np.ndarray, tolerance: float) -> tuple[str, np.ndarray]:
     """Why a picture with these concepts will not do, or "", and how to change the aim."""
     line, query = order.group.line, order.query
-    if line is None or query is None:
+    # In a retouched grid a level is the same edit at every level of the others, whatever it reads.
+    if line is None or query is None or (query.place and query.request.route):
         return "", np.zeros_like(concepts)
     error = _GAIN * (query.request.target - concepts)
     moving = np.isin(np.arange(len(error)), line.keys)

@@ -39,6 +39,20 @@ def along(
     return replace(group, queries=queries)
 
 
+def crossed(group: Group, first: Request, axes: Sequence[Sequence[float]]) -> Group:
+    """A query for each combination of the key concepts' levels, and no references."""
+    line, queries = group.line, []
+    assert line is not None
+    for numbered in product(*(enumerate(axis, 1) for axis in axes)):
+        numbers, place = zip(*numbered, strict=True)
+        target = line.centre.copy()
+        target[list(line.keys)] += line.step[list(line.keys)] * place
+        name = f"{group.name}_{'-'.join(map(str, numbers))}"
+        queries.append(Query(replace(first, name=name, target=target), place[0], place=place))
+    levels = tuple(query.level for query in queries)
+    return replace(group, design="crossed", given=[], queries=queries, levels=levels)
+
+
 def still(group: Group, first: Request, entry: Continuum, point: np.ndarray) -> Group:
     """Queries that all have the concepts `point`: one for each sample and prompt."""
     assert group.line is not None
@@ -66,7 +80,7 @@ def sham(group: Group, name: str) -> Group:
 
     queries = [
         Query(replace(renamed(request), target=line.centre, sham=Sham(level, line.step)), level)
-        for request, level, _ in group.queries
+        for request, level, *_ in group.queries
     ]
     given = [renamed(request) for request in group.given]
     return replace(

@@ -8,15 +8,17 @@ import numpy as np
 from scipy.special import expit
 
 from cocog_stim.backbones import check_backbone
+from cocog_stim.bank.calibration import Calibration
 from cocog_stim.bank.plan import designs
 from cocog_stim.bank.plan.rejecting import reject, rejections_of
 from cocog_stim.bank.settings import Continuum, place_of
+from cocog_stim.bank.store import concept_name
 from cocog_stim.continua.groups import Group, shortfall, too_flat
 from cocog_stim.continua.picking import Job, Pick, Wish
 from cocog_stim.continua.requests import Request
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.seeds import derive_seed
-from cocog_stim.io.files import slug
+from cocog_stim.io.files import located, slug
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.spaces.meanings import column_of, label_of, unknown
 
@@ -35,13 +37,15 @@ class Plan:
     jobs: list[Job]
 
 
-def plan_bank(renderer: Renderer, seed: int) -> Plan:
-    return _Planner(renderer, seed).plan()
+def plan_bank(renderer: Renderer, seed: int, easy: bool = True) -> Plan:
+    """With `easy`, there are practice and catch trials."""
+    return _Planner(renderer, seed).plan(easy)
 
 
 def check_settings(renderer: Renderer) -> None:
     """Refuse what cannot be planned, without loading a model."""
     renderer.check()
+    calibration_of(renderer)
     if second := renderer.settings.second_backbone:
         check_backbone(second)
         if second == renderer.named_space.backbone:
@@ -51,6 +55,11 @@ def check_settings(renderer: Renderer) -> None:
             )
     for number, entry in enumerate(renderer.settings.entries, 1):
         _named_concepts(entry, renderer, place_of(number))
+
+
+def calibration_of(renderer: Renderer) -> Calibration | None:
+    named = renderer.settings.calibration
+    return Calibration.open(located(renderer.study, named)) if named else None
 
 
 def _named_concepts(
@@ -66,6 +75,8 @@ def _named_concepts(
 
     rising, falling = (list(dict.fromkeys(map(column, s))) for s in (entry.concept, entry.against))
     held = {column(name): value for name, value in entry.values.items()}
+    if entry.crossed and len(rising) < len(entry.concept):
+        raise CocogError(f"{place}: two of the crossed concepts are the same one.")
     if set(rising) & set(falling):
         raise CocogError(f"{place}: one concept stands in both `concept` and `against`.")
     moving = rising if entry.design == "sweep" else rising + falling
@@ -81,10 +92,11 @@ class _Planner:
         self._picker, settings = renderer.picker(seed), renderer.settings
         self._names = {slug(entry.name) for entry in settings.entries if entry.name}
         self._numbers: dict[str, Iterator[int]] = {}
+        self._calibration = calibration_of(renderer)
         self._groups: list[Group] = []
         self._dropped: dict[str, str] = {}
 
-    def plan(self) -> Plan:
+    def plan(self, easy: bool) -> Plan:
         entries = self._settings.entries
         wishes = [self._wish(entry, place_of(n)) for n, entry in enumerate(entries, 1)]
         self._picker.reserve([row for wish in wishes for row in wish.references])
@@ -99,9 +111,9 @@ class _Planner:
         if self._picker.jobs:
             return Plan([], {}, [], {}, self._picker.jobs)
         kinds = ["practice"] * self._settings.practice + ["catch"] * self._settings.catch
-        names = [(self._unique(kind, numbered=True), kind) for kind in kinds]
-        easy = self._picker.fillers(names)
-        groups, rejected = reject([*self._groups, *easy], self._settings.reject, self._photos)
+        names = [(self._unique(kind, numbered=True), kind) for kind in kinds if easy]
+        fillers = self._picker.fillers(names)
+        groups, rejected = reject([*self._groups, *fillers], self._settings.reject, self._photos)
         return Plan(groups, self._dropped, rejected, self._picker.refused, [])
 
     def _wish(self, entry: Continuum, place: str) -> Wish:
@@ -131,6 +143,7 @@ class _Planner:
             entry.count,
             entry.sham,
             place,
+            entry.crossed,
         )
 
     def _add(self, entry: Continuum, wish: Wish, number: int) -> None:
@@ -176,12 +189,14 @@ class _Planner:
         """The name of a continuum, after the concepts that move in it."""
         if entry.still:
             return "prompts" if entry.prompts else "samples"
+        if entry.crossed:
+            return "-by-".join(self._labels[key] for key in pick.line.keys)
         falling = [key for key in pick.line.keys if pick.line.step[key] < 0]
         return "-to-".join(self._labels[key] for key in [*falling[:1], pick.line.concept])
 
     def _shortfall(self, pick: Pick, wish: Wish) -> str:
         line, wanted = pick.line, wish.levels(pick)
-        if wish.still:
+        if wish.still or wish.crossed:
             return ""
         if abs(wanted).max() > 1:
             return too_flat(expit(line.logit(line.target(np.array([-1, 1])))))
@@ -206,9 +221,18 @@ class _Planner:
         source = "" if pick.query is None else pool[pick.query]
         between = wish.between and (len(line.keys) > 1 or not pick.route)
         design, levels = "between" if between else "sweep", wish.levels(pick).tolist()
+        if self._calibration and not (entry.still or entry.crossed or entry.probabilities):
+            moved = {self._labels[key]: {"falls": line.step[key] < 0} for key in line.keys}
+            concept = concept_name({"keys": list(moved), "moved": moved})
+            levels = self._calibration.levels(concept, wish.steps).tolist()
         group = Group(name, design, references, line, levels=tuple(levels), source=source)
         edit = source if entry.edit or pick.route else ""
         first = Request("", line.centre, seed, (), entry.prompt, edit, route=pick.route)
+        if entry.crossed:
+            axes = pick.axes or [levels] * len(line.keys)
+            if spaced := self._calibration:
+                axes = [spaced.levels(self._labels[key], wish.steps).tolist() for key in line.keys]
+            return designs.crossed(group, first, axes)
         if entry.still:
             point = line.centre
             if self._photos and wish.query is not None:

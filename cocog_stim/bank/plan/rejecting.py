@@ -72,7 +72,7 @@ def reject(
 
 def rejections_of(continuum: str, names: Sequence[str]) -> int:
     """How many of `names` are queries of a continuum or of its sham."""
-    pattern = re.compile(rf"{re.escape(continuum)}(-sham)?_\d+")
+    pattern = re.compile(rf"{re.escape(continuum)}(-sham)?_[\d-]+")
     return sum(bool(pattern.fullmatch(_stimulus(name))) for name in names)
 
 

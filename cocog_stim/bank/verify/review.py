@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cocog_stim.bank.store import Bank
+from cocog_stim.bank.verify.grids import grid_concerns
 from cocog_stim.continua.groups import LEAST_SWING, MOVING, rank_correlation, too_flat
 from cocog_stim.continua.lowlevel import confounds
 from cocog_stim.core.errors import listing
@@ -24,7 +25,8 @@ ORDERLY, SECONDED = 0.9, 0.8
 
 def continua_of(stimuli: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
     """Each continuum's name, its two references, and its queries in order of level."""
-    for name, rows in stimuli[stimuli["role"] != "filler"].groupby("continuum", sort=False):
+    on_lines = stimuli[stimuli["role"].isin(["query", "reference"])]
+    for name, rows in on_lines.groupby("continuum", sort=False):
         yield str(name), rows.iloc[:2], rows.iloc[2:].sort_values("level", kind="stable")
 
 
@@ -83,6 +85,44 @@ def _movement(
     return about
 
 
+def concept_of(bank: Bank) -> dict[str, str]:
+    """The name of what changes along each continuum."""
+    return {name: bank.concepts_of(name)[0] for name, _, _ in continua_of(bank.stimuli)}
+
+
+def predicted_parts(bank: Bank) -> pd.DataFrame:
+    """The log odds that the encoder predicts at each `level` of each `continuum`, in two parts.
+
+    `own` comes from the concepts that should move, and `rivals` from the others. Both are centred.
+    """
+    rows = []
+    for name, references, queries in continua_of(bank.stimuli.reset_index(drop=True)):
+        about = bank.manifest.get("continua", {}).get(name, {})
+        own = np.isin(bank.labels, [*about.get("keys", bank.labels), *about.get("synonyms", ())])
+        first, second = bank.concepts[references.index].astype(float)
+        parts = bank.concepts[queries.index] * (second - first)
+        parts = (parts - parts.mean(axis=0)) @ np.c_[own, ~own]
+        rows += [(name, level, *part) for level, part in zip(queries["level"], parts, strict=True)]
+    table = pd.DataFrame(rows, columns=["continuum", "level", "own", "rivals"])
+    return table.drop_duplicates(["continuum", "level"])
+
+
+def predicted_slopes(bank: Bank) -> pd.DataFrame:
+    """The slopes of `predicted_parts` against the level, for each continuum of several levels."""
+    slopes = {
+        name: np.polyfit(rows["level"], rows[["own", "rivals"]], 1)[0]
+        for name, rows in predicted_parts(bank).groupby("continuum")
+        if len(rows) > 1
+    }
+    return pd.DataFrame(slopes, index=["own", "rivals"]).T
+
+
+def own_share(slopes: pd.DataFrame) -> float:
+    """The share of some continua's `predicted_slopes` that their own concepts make."""
+    own, rivals = slopes["own"].clip(0).sum(), slopes["rivals"].abs().sum()
+    return float(own / (own + rivals)) if rivals > 1e-6 else 1.0
+
+
 def _impurities(name: str, about: Mapping[str, Any]) -> Iterator[str]:
     """Where the concepts of a continuum did not move as they should, or not alone."""
     moved = about.get("moved", {})
@@ -108,6 +148,9 @@ def concerns(bank: Bank) -> list[str]:
         for name, why in about["dropped"].items()
     ]
     notes += renderer_class(about["recipe"]["renderer"]).concerns(about)
+    notes += grid_concerns(bank.grids, ORDERLY)
+    if about.get("simulated_calibration"):
+        notes.append("The levels were spaced by the answers of simulated observers.")
     chances = {name: rows["predicted"].to_numpy() for name, _, rows in continua_of(bank.stimuli)}
     if flagged := [name for name, one in about["continua"].items() if one["confounds"]]:
         notes.append(

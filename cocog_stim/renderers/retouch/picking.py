@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from cocog_stim.continua.picking import Job, Pick, PoolPicker, Wish
 from cocog_stim.continua.pool import Photos
 from cocog_stim.core.seeds import derive_seed, generator
-from cocog_stim.renderers.retouch.route import Route, Survey
+from cocog_stim.renderers.retouch.route import JOIN, Route, Survey
 
 if TYPE_CHECKING:
     from cocog_stim.renderers.retouch.workshop import Workshop
@@ -28,7 +28,8 @@ _ENDS = 150
 class _Found(NamedTuple):
     row: int
     key: str
-    route: Route
+    routes: list[Route]
+    """One or, in a grid, one for each concept."""
 
 
 def surveyed(pool: int, continua: int) -> int:
@@ -85,18 +86,23 @@ class RoutePicker(PoolPicker):
         falling, refusals = list(wish.falling) if wish.between else [], 0
         for row, rising, variant in self._ranked(wish, clear, falling):
             seed = derive_seed(self._seed, "retouch", names[row], variant)
-            order = shop.order(names[row], rising, falling, seed, self._levels, wish.sham)
-            if (route := shop.route(order.key)) is None:
+            aims = _aims(wish, rising)
+            orders = [
+                shop.order(names[row], one, falling, seed, self._levels, wish.sham) for one in aims
+            ]
+            routes = [shop.route(order.key) for order in orders]
+            if refused := next((route for route in routes if route and route.refusal), None):
+                moving = ", ".join(shop.space.labels[key] for key in refused.keys)
+                self.refused[f"{moving} on {names[row]}"] = refused.refusal
+                refusals += 1
+                if wish.query is not None or refusals > REFUSALS_EACH * wish.count * len(aims):
+                    return
+            elif None in routes:
+                order = orders[routes.index(None)]
                 self._ask(order.key, Job("Retouching", partial(shop.make_route, order)))
                 yield None
-            elif route.refusal:
-                moving = ", ".join(shop.space.labels[key] for key in route.keys)
-                self.refused[f"{moving} on {names[row]}"] = route.refusal
-                refusals += 1
-                if wish.query is not None or refusals > REFUSALS_EACH * wish.count:
-                    return
             else:
-                yield _Found(row, order.key, route)
+                yield _Found(row, JOIN.join(one.key for one in orders), list(filter(None, routes)))
 
     def _ask(self, name: str, job: Job) -> None:
         if name not in self._asked:
@@ -116,7 +122,9 @@ class RoutePicker(PoolPicker):
             lead = np.subtract(*self._concepts[list(wish.references)[::-1]])
             options = [one for one in options if lead[list(one)].min() > 0]
         promises = {
-            (row, rising): self._workshop.promise(survey, rising, falling)
+            (row, rising): min(
+                self._workshop.promise(survey, one, falling) for one in _aims(wish, rising)
+            )
             for row, survey in surveys.items()
             for rising in options
         }
@@ -137,16 +145,19 @@ class RoutePicker(PoolPicker):
 
         So even a pool in which no photo is green has a green reference.
         """
+        if wish.crossed:
+            return _grid(found, wish.steps)
+        [own] = found.routes
         plain = wish.references or range(len(self._concepts))
         options = [(row, "", self._concepts[row]) for row in plain]
-        for row, key, route in () if wish.references else siblings:
+        for row, key, [route] in () if wish.references else siblings:
             options += [(row, key, end.astype(float)) for end in route.concepts[[0, -1]]]
         rows, keys, concepts = zip(*(one for one in options if one[0] != found.row), strict=True)
-        if not (pair := _best_pair(found.route, np.array(concepts), self.shown[list(rows)], wish)):
+        if not (pair := _best_pair(own, np.array(concepts), self.shown[list(rows)], wish)):
             return None
         a, b = pair
-        line = replace(found.route.line, first=concepts[a], second=concepts[b])
-        levels = () if wish.probabilities else tuple(found.route.levels(wish.steps).tolist())
+        line = replace(own.line, first=concepts[a], second=concepts[b])
+        levels = () if wish.probabilities else tuple(own.levels(wish.steps).tolist())
         return Pick(
             line,
             found.row,
@@ -155,6 +166,19 @@ class RoutePicker(PoolPicker):
             levels=levels,
             reference_routes=(keys[a], keys[b]),
         )
+
+
+def _aims(wish: Wish, rising: tuple[int, ...]) -> list[tuple[int, ...]]:
+    return [(key,) for key in rising] if wish.crossed else [rising]
+
+
+def _grid(found: _Found, steps: int) -> Pick:
+    lines = [route.line for route in found.routes]
+    centre, keys = lines[0].centre.copy(), tuple(line.concept for line in lines)
+    centre[list(keys)] = [line.centre[line.concept] for line in lines]
+    line = replace(lines[0], centre=centre, step=np.sum([one.step for one in lines], 0), keys=keys)
+    axes = tuple(tuple(route.levels(steps).tolist()) for route in found.routes)
+    return Pick(line, found.row, route=found.key, axes=axes)
 
 
 def _best_pair(

@@ -25,6 +25,10 @@ _JUDGES = {
 }
 
 
+def _made(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    return manifest["continua"] | manifest.get("grids", {})
+
+
 class Retouch(Renderer):
     least_photos = 3
     batch = 3
@@ -69,10 +73,11 @@ class Retouch(Renderer):
     @classmethod
     def concerns(cls, manifest: Mapping[str, Any]) -> Iterator[str]:
         photos: dict[str, set[str]] = {}
-        for name, about in manifest["continua"].items():
+        for name, about in _made(manifest).items():
             if not 0.7 < about.get("size", 1) < 1.4:
                 yield f"{name}: its pictures change {about['size']:.0%} as much as the real ones."
-            photos.setdefault(about["keys"][0], set()).add(about["edit"])
+            for key in about["keys"][: 1 if "design" in about else None]:
+                photos.setdefault(key, set()).add(about["edit"])
         if alone := [concept for concept, names in photos.items() if len(names) == 1]:
             yield (
                 f"Only one photo was retouched along {listing(alone)}. A result then speaks of "
@@ -81,7 +86,7 @@ class Retouch(Renderer):
 
     @classmethod
     def methods(cls, manifest: Mapping[str, Any]) -> str:
-        judge = next(one["judge"] for one in manifest["continua"].values() if "judge" in one)
+        judge = next(one["judge"] for one in _made(manifest).values() if "judge" in one)
         refused = len(manifest["refused"])
         return (
             "The queries of a continuum were one photo [their origin], retouched by gradient "
@@ -113,7 +118,12 @@ class Retouch(Renderer):
         free = max(
             (surveyed(pool, one.count) for one in entries if not (one.edit or one.query)), default=0
         )
-        routes = round(sum(one.count * (1.5 + one.sham / 2) for one in entries))
+        routes = round(
+            sum(
+                one.count * (1.5 + one.sham / 2) * max(1, one.crossed * len(one.concept))
+                for one in entries
+            )
+        )
         return cost.seconds(
             self.named_space.backbone,
             surveys=free + sum(bool(one.edit or one.query) for one in entries),

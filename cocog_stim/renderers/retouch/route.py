@@ -15,6 +15,8 @@ from cocog_stim.io.files import check_format, write_bytes
 
 FORMAT, VERSION = "cocog-retouch", 1
 """A bank is extended from these numbers, so they must go on painting the same pictures."""
+JOIN = "+"
+"""Joins the keys of a grid's routes, one for each concept, whose edits are added up."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from cocog_stim.core.seeds import generator
 from cocog_stim.io.files import digest, file_hash
 from cocog_stim.renderers.retouch.judge import Judge
 from cocog_stim.renderers.retouch.painting.subject import Subject
-from cocog_stim.renderers.retouch.route import Route, Survey
+from cocog_stim.renderers.retouch.route import JOIN, Route, Survey
 from cocog_stim.renderers.retouch.steering import Aim, promise
 from cocog_stim.spaces.space import Space
 
@@ -89,22 +89,22 @@ class Workshop:
 
     def pictures(self, requests: Sequence[Request]) -> list[Image.Image]:
         @lru_cache(maxsize=1)
-        def opened(photo: str, key: str) -> tuple[Subject, Survey, Route]:
-            survey, route = self.survey(photo), self.route(key)
-            if survey is None or route is None:
+        def opened(photo: str, keys: str) -> tuple[Subject, Survey, list[Route]]:
+            survey, routes = self.survey(photo), [self.route(key) for key in keys.split(JOIN)]
+            if survey is None or None in routes:
                 raise CocogError(
                     f"The notes on how {photo} was retouched are missing from {self.folder}. "
                     "Restore that folder from a copy."
                 )
-            return self._subject(photo), survey, route
+            return self._subject(photo), survey, list(filter(None, routes))
 
         pictures = []
         for request in requests:
-            subject, survey, route = opened(request.edit, request.route)
-            edit = route.edit(float(route.line.position(request.target)))
-            if request.sham and route.sham is not None:
-                edit = edit + np.float32(request.sham.level) * route.sham
-            pictures.append(subject.picture(survey, edit))
+            subject, survey, routes = opened(request.edit, request.route)
+            edits = [route.edit(float(route.line.position(request.target))) for route in routes]
+            if request.sham and routes[0].sham is not None:
+                edits.append(np.float32(request.sham.level) * routes[0].sham)
+            pictures.append(subject.picture(survey, np.sum(edits, axis=0)))
         return pictures
 
     def _subject(self, photo: str) -> Subject:

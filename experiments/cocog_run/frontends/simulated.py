@@ -13,7 +13,7 @@ from cocog_run.session.session import Session, answer_all
 from cocog_run.session.trials import Response, Trial
 from cocog_run.simulation import SimulationSettings
 from cocog_stim.bank.store import Bank
-from cocog_stim.choice.rule import evidence, softmax, with_lapse
+from cocog_stim.choice.rule import evidence, grid_evidence, softmax, with_lapse
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import track
 from cocog_stim.core.seeds import generator
@@ -36,20 +36,29 @@ class SimulatedObserver:
     lapse: float
     side_bias: float
     rng: np.random.Generator
+    on_grids: frozenset[str] = frozenset()
+    keenness: dict[str, float] = field(default_factory=dict)
+    """How well it sees each concept when it is asked about it, whatever the concept's weight."""
     _known: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def draw(cls, bank: Bank, settings: SimulationSettings, rng: np.random.Generator) -> Self:
+    def draw(
+        cls, bank: Bank, settings: SimulationSettings, rng: np.random.Generator, condition: str = ""
+    ) -> Self:
         """A member of the population. Creatures are judged by their true factors."""
         concepts = bank.concepts if bank.truth is None else bank.truth
-        personal = rng.lognormal(0, settings.weight_spread, int(concepts.shape[1]))
+        personal = settings.sensitivity * rng.lognormal(
+            0, settings.weight_spread, int(concepts.shape[1])
+        )
         return cls(
             concepts=concepts,
             rows={name: row for row, name in enumerate(bank.stimuli.index)},
-            weights=settings.sensitivity * personal,
+            weights=personal * settings.factors(bank.labels, condition),
             lapse=2 * settings.lapse * rng.beta(2, 2),
             side_bias=rng.normal(0, settings.side_bias),
             rng=rng,
+            on_grids=frozenset(bank.stimuli.index[bank.stimuli["role"] == "grid"]),
+            keenness=dict(zip(bank.labels, 3 * personal, strict=True)),
         )
 
     def describe(self) -> dict[str, Any]:
@@ -57,12 +66,17 @@ class SimulatedObserver:
 
     def chances(self, trial: Trial) -> np.ndarray:
         """The probability of each screen position."""
-        if trial.stimuli not in self._known:
-            triplet = np.array([[self.rows[name] for name in trial.stimuli]])
-            logits = evidence(trial.task, self.concepts, triplet)[0] @ self.weights
+        if (key := (trial.asked, *trial.stimuli)) not in self._known:
+            rows = np.array([self.rows[name] for name in trial.stimuli])
+            if trial.asked:
+                column = list(self.keenness).index(trial.asked)
+                logits = self.keenness[trial.asked] * self.concepts[rows, column]
+            else:
+                rule = grid_evidence if trial.options[0] in self.on_grids else evidence
+                logits = rule(trial.task, self.concepts, rows[None])[0] @ self.weights
             logits = logits + self.side_bias * sides(len(logits))
-            self._known[trial.stimuli] = with_lapse(softmax(logits), self.lapse)
-        return self._known[trial.stimuli]
+            self._known[key] = with_lapse(softmax(logits), self.lapse)
+        return self._known[key]
 
     def respond(self, trial: Trial) -> Response:
         chances = self.chances(trial)
@@ -95,19 +109,20 @@ def simulate(experiment: Experiment, population: SimulationSettings, observers: 
     """Add sessions by new simulated observers, and return their ids."""
     if observers < 1:
         raise CocogError("Simulate at least one participant.")
+    population.check(experiment.bank.labels, experiment.settings.conditions)
     with alone(experiment.folder, "simulated", "simulated observers"):
         earlier = find_sessions(experiment.folder).headers(simulated=True)
         taken = {header.participant for header in earlier}
         free = (name for n in count(1) if (name := f"simulated-{n:03d}") not in taken)
         names = list(islice(free, observers))
         for name in track(names, f"Simulating {observers} observers"):
+            header, plan = enrol(experiment, name, 1, None, earlier, simulated=True)
             rng = generator(experiment.seed, "observer", name)
             observer = (
                 ItemObserver(experiment.settings.scale_points, population.lapse, rng)
                 if experiment.bank.task in ITEM_TASKS
-                else SimulatedObserver.draw(experiment.bank, population, rng)
+                else SimulatedObserver.draw(experiment.bank, population, rng, header.condition)
             )
-            header, plan = enrol(experiment, name, 1, None, earlier, simulated=True)
             header = header.model_copy(update={"apparatus": {"observer": observer.describe()}})
             with (
                 experiment.selector(plan, header) as selector,

@@ -10,6 +10,7 @@ import numpy as np
 from cocog_run.selection.adaptive.advice import Advice, Learner, NoAdvice, Observations
 from cocog_run.selection.adaptive.candidates import Candidates, Limits
 from cocog_run.selection.adaptive.curves import CurveLearner, Step
+from cocog_run.selection.adaptive.difference import DifferenceLearner
 from cocog_run.selection.adaptive.model import check_size
 from cocog_run.selection.adaptive.prior import Population, default_prior, session_prior
 from cocog_run.selection.adaptive.selector import AdaptiveSelector
@@ -52,10 +53,22 @@ def open_selector(
         )
     main = [trial for trial in plan if trial.kind == "main"]
     plan = _shortened(plan, settings.trials)
-    aim = settings.aim or CHOICE_TASKS[bank.task].aim
+    on_grids = set(bank.trials.index[bank.trials["continuum"].isin(bank.grids)])
+    crossed = [trial for trial in main if trial.name in on_grids]
+    main = [trial for trial in main if trial.name not in on_grids]
+    aim = settings.aim or (CHOICE_TASKS[bank.task].aim if main else "difference")
+    if not (crossed if aim == "difference" else main):
+        raise CocogError(
+            f"study.yaml, selection.aim: the session has no trials for the aim {aim}. Only a "
+            "crossed design has the aim difference, and it has no other."
+        )
     population = None
     learner: Learner
-    if aim == "continua":
+    if aim == "difference":
+        candidates = Candidates.of(bank.task, list(bank.stimuli.index), crossed)
+        levels = bank.stimuli.filter(regex="^level_").fillna(0).to_numpy()
+        learner = DifferenceLearner(bank.task, levels, candidates.triplets)
+    elif aim == "continua":
         candidates, learner = _for_continua(main, bank)
     else:
         population = session_prior(bank, study_folder, settings.prior, simulated)

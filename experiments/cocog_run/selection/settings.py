@@ -12,14 +12,15 @@ class SelectionSettings(Section):
 
     method: Literal["fixed", "adaptive"] = "fixed"
     """`fixed` follows the schedule. `adaptive` picks each trial from the answers so far."""
-    aim: Literal["weights", "continua"] | None = None
-    """What to learn: concept `weights` (default in odd-one-out) or the `continua` (in 2AFC)."""
+    aim: Literal["weights", "continua", "difference"] | None = None
+    """What to learn: concept `weights` (default in odd-one-out), the `continua` (in 2AFC),
+    or the `difference` between crossed concepts (where there are only grids)."""
     trials: int | None = Field(None, ge=1)
     """The most main trials. By default, and at most, as many as the fixed schedule has."""
     random_share: float = Field(0.2, ge=0, lt=1)
     """The share of main trials that are random, and kept aside to evaluate the model."""
     precision: float | None = Field(None, gt=0)
-    """Stop at this posterior standard deviation of the weights, or of each point of equality."""
+    """Stop at this posterior standard deviation of what is to be learnt."""
     max_repeats: int | None = Field(None, ge=1, le=100_000)
     """How often one trial may be shown. By default about three times its even share."""
     max_exposure: int | None = Field(None, ge=1, le=100_000)

@@ -1,5 +1,6 @@
 """How the stimuli were made, from the bank's manifest."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -104,8 +105,12 @@ def _continua(bank: Bank) -> Iterator[str]:
     for design, nouns in _SETS.items():
         if number := list(designs.values()).count(design):
             parts.append(counted(number, *nouns))
+    for concepts, number in Counter(joined(grid["keys"]) for grid in bank.grids.values()).items():
+        parts.append(f"{counted(number, 'grid')} of one picture, crossing {concepts}")
     if parts:
         yield f"The bank had {'; '.join(parts)}."
+    if bank.manifest.get("recipe", {}).get("calibration"):
+        yield "Levels were spaced evenly on scales from an earlier paired-comparison study."
     if dropped := bank.manifest.get("dropped"):
         yield f"{counted(len(dropped), 'planned continuum', 'planned continua')} could not be made."
 
@@ -136,6 +141,8 @@ def _checks(bank: Bank) -> Iterator[str]:
         f"Each saved query was encoded again, and kept only if it lay within {percent:g}% of its "
         f"continuum's length from its level{by_choice}."
     )
+    if any("judge" in grid for grid in bank.grids.values()):
+        yield "In retouched grids, each picture was instead the sum of one edit for each concept."
     if second := recipe.get("second_backbone"):
         yield f"Every picture was also measured with {_BACKBONES.get(second, second)}."
     if rejected := recipe.get("reject"):

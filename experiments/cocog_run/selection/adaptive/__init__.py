@@ -1,1 +1,1 @@
-"""Adaptive selection: each trial is chosen from the answers so far. See docs/adaptive.md."""
+"""Adaptive selection: each trial is chosen from the answers so far. See docs/explanations/adaptive.md."""

@@ -1,0 +1,1 @@
+"""Which concept moved choices most, by how much, and for whom."""

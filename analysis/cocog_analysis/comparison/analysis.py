@@ -1,0 +1,94 @@
+"""The comparison of concepts in a study's report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from cocog_analysis.analysis import Analysis, Context
+from cocog_analysis.comparison import plots
+from cocog_analysis.comparison.checks import POOR, FitCheck, check_fit, response_times
+from cocog_analysis.comparison.model import comparison_cells, slopes
+from cocog_analysis.comparison.result import MOST_COMPARED, SMALL, Comparison
+from cocog_analysis.comparison.slopes import Slopes
+from cocog_analysis.mixed.differences import NEGLIGIBLE_SHARE
+from cocog_analysis.mixed.sampling import sample, sampling_methods
+from cocog_stim.bank.verify.review import concept_of, predicted_slopes
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.pages import render
+
+FILE = "comparison.nc"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedComparison(Comparison):
+    check: FitCheck
+    times: pd.DataFrame
+
+    def summary(self) -> dict[str, Any]:
+        fit = {"p": self.check.p, "poor": self.check.p < POOR, "sentence": self.check.sentence}
+        return super().summary() | {"fit": fit, "posterior": FILE}
+
+
+def _fit(context: Context) -> Comparison | None:
+    inputs, main = context.inputs, context.encoded.main
+    main = main[main["continuum"] != ""]
+    if inputs.bank is None or main.empty:
+        return None
+    cells = comparison_cells(main, inputs.bank)
+    if cells["sham"].all():
+        raise CocogError("It needs answers at two or more levels of a real continuum.")
+    calibration = context.calibration
+    posterior = sample(slopes(cells), inputs.settings.draws, inputs.seed)
+    posterior.save(context.folder / FILE, context.cohort.simulated)
+    real = main[main["continuum"].isin(cells["continuum"]) & (main["control"] == "")]
+    real = real.assign(concept=real["continuum"].map(concept_of(inputs.bank)))
+    return CheckedComparison(
+        Slopes(cells, posterior, predicted_slopes(inputs.bank)),
+        calibration,
+        check=check_fit(cells, posterior, inputs.seed),
+        times=response_times(real, inputs.seed),
+    )
+
+
+def _section(result: CheckedComparison, context: Context) -> Markup:
+    figures, concepts = context.figures, list(result.concepts)
+    return render(
+        __name__,
+        "section.html",
+        result=result,
+        fit=result.summary(),
+        most=MOST_COMPARED,
+        slopes=plots.plot_slopes(result, figures),
+        differences=plots.plot_differences(result, figures),
+        profiles=plots.plot_profiles(result, figures),
+        times=plots.plot_times(result.times, concepts, figures),
+        check=plots.plot_check(result.check.table, concepts, figures),
+    )
+
+
+def _methods(fit: dict[str, Any]) -> Iterator[str]:
+    yield (
+        "Concepts were compared in one hierarchical logistic model with lapses and side biases. It "
+        "had a slope for each concept, sham, condition and visit, with continua nested in concepts "
+        "and crossed with participants, both as random effects."
+    )
+    if fit["adjusted"]:
+        yield "The log odds that the encoder predicted from all other concepts were a covariate."
+    yield (
+        "Two slopes were called different if the 95% interval of their difference excluded zero, "
+        f"and the difference negligible if the interval lay within {SMALL:g} or "
+        f"{NEGLIGIBLE_SHARE:.0%} of the larger slope, whichever was more. Intervals were not "
+        "corrected for the number of comparisons."
+    )
+    if fit["per_step"]:
+        yield (
+            "Slopes were also divided by the number of just-noticeable steps (75% correct) in a "
+            "separate paired-comparison study, whose uncertainty was carried along."
+        )
+    yield sampling_methods(fit)
+
+
+ANALYSIS = Analysis("comparison", "Comparison of concepts", _fit, _section, _methods)

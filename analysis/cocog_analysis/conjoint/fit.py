@@ -1,0 +1,175 @@
+"""What conjoint measurement found: each factor's scale and effect, and how they compare."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cocog_analysis.conjoint.design import Design
+from cocog_analysis.conjoint.model import conjoint, spread_over
+from cocog_analysis.mixed.differences import Difference, figures, winner
+from cocog_analysis.mixed.sampling import Posterior, sample
+from cocog_analysis.report.methods.wording import joined
+from cocog_stim.bank.calibration import Calibration
+from cocog_stim.choice.scores import Estimate
+
+SMALL = 0.4
+"""An effect that moves choices by at most 10 percentage points from end to end."""
+ADDITIVE_SHARE = 0.5
+"""Factors add up if each interaction is surely under this share of the largest effect."""
+
+
+@dataclass(frozen=True)
+class Conjoint:
+    """The `additive` fit gives every figure, and the `interacting` one only tests it."""
+
+    design: Design
+    additive: Posterior
+    interacting: Posterior | None = None
+    calibration: Calibration | None = None
+
+    @property
+    def converged(self) -> bool:
+        return self.additive.converged
+
+    def scale(self, factor: str, levels: np.ndarray | None = None) -> np.ndarray:
+        """Draws of a factor's scale in logits, by default at each level: (draws, levels)."""
+        levels = self.levels(factor) if levels is None else levels
+        steps = self.additive[f"steps_{self.design.factors.index(factor)}"]
+        return steps @ self.design.climbed(factor, levels).T
+
+    def levels(self, factor: str) -> np.ndarray:
+        return np.unique(self.design.levels[factor].dropna())
+
+    def effect(self, factor: str) -> np.ndarray:
+        """Draws of the last level's scale value, less the first's."""
+        return self.scale(factor, self.design.knots[factor][-1:])[:, 0]
+
+    @cached_property
+    def effects(self) -> dict[str, Estimate]:
+        """From end to end in logits, by factor."""
+        return {factor: Estimate.of(self.effect(factor)) for factor in self.design.factors}
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """Between the effects' sizes: as they are and, if calibrated, for each visible step."""
+        found, visible = [], self.calibration.visible if self.calibration else []
+        for pair in combinations(self.design.factors, 2):
+            sizes = {f: self.effect(f) * np.sign(self.effects[f].value) for f in pair}
+            subjects = self._subject(pair[0]), self._subject(pair[1])
+            found.append(Difference.between("concept", sizes, subjects, SMALL))
+            if self.calibration and set(pair) <= set(visible):
+                steps = {f: np.resize(self.calibration.steps(f), len(sizes[f])) for f in pair}
+                each, unit = {f: sizes[f] / steps[f] for f in pair}, "just-noticeable step"
+                found.append(Difference.between("calibrated", each, subjects, 0, per=unit))
+        return found
+
+    @property
+    def stronger(self) -> str | None:
+        """The factor whose effect is surely larger than each other's, if there is one."""
+        return winner(self.design.factors, [d for d in self.differences if d.kind == "concept"])
+
+    @cached_property
+    def exchange_rates(self) -> list[dict[str, Any]]:
+        """What an average step of the factor `of` is worth `in` steps of a weaker one."""
+        sure, rates = [f for f, effect in self.effects.items() if effect.direction], []
+        step = {f: abs(self.effect(f)) / (len(self.design.knots[f]) - 1) for f in sure}
+        for more, less in combinations(sorted(sure, key=lambda f: -np.median(step[f])), 2):
+            rate = Estimate.of(step[more] / step[less])
+            text = (
+                f"One step of “{more}” is worth {rate.value:.1f} steps of “{less}” (95% interval "
+                f"{rate.low:.1f} to {rate.high:.1f})."
+            )
+            rates.append({"of": more, "in": less, **asdict(rate), "sentence": text})
+        return rates
+
+    @cached_property
+    def additivity(self) -> dict[str, Any] | None:
+        """Whether the factors `add` up or `interact`, or that is `undecided`."""
+        if self.interacting is None:
+            return None
+        draws, ways = self.interacting["interaction"], list(self.design.interactions)
+        low, high = np.quantile(draws, [0.025 / len(ways), 1 - 0.025 / len(ways)], axis=0)
+        terms = {way: Estimate.of(column) for way, column in zip(ways, draws.T, strict=True)}
+        bound = ADDITIVE_SHARE * max(abs(effect.value) for effect in self.effects.values())
+        if found := [way for way, sure in zip(ways, low * high > 0, strict=True) if sure]:
+            said = [
+                way
+                if terms[way].value > 0
+                else way.replace(" grows ", " shrinks ").replace(" more than ", " less than ")
+                for way in found
+            ]
+            each = joined(
+                f"{text} ({figures(terms[w])})" for w, text in zip(found, said, strict=True)
+            )
+            verdict, text = "interact", f"The factors interact: {each}. Each effect is an average."
+        elif max(-low.min(), high.max()) < bound:
+            verdict = "add"
+            text = (
+                f"The factors add up: no interaction is found, and any is under {bound:.1f} logits."
+            )
+        else:
+            verdict = "undecided"
+            text = (
+                "No interaction is found, but the data are too few to say that the factors add up."
+            )
+        terms_ = {way: asdict(one) for way, one in terms.items()}
+        return {"verdict": verdict, "sentence": self.interacting.caution(text), "terms": terms_}
+
+    @property
+    def headline(self) -> str:
+        top = max(self.effects, key=lambda factor: abs(self.effects[factor].value))
+        text = f"The largest effect is that of {self._subject(top)} ({figures(self.effects[top])})."
+        if len(self.effects) == 2:
+            text = " ".join(one.sentence for one in self.differences)
+        elif len(self.effects) > 2:
+            text += (
+                f" It is {'' if self.stronger else 'not surely '}larger than each of the others."
+            )
+        alone = self.design.units["participant"].nunique() == 1
+        return self.additive.caution(
+            text + " This describes these answers only, and no other people." * alone
+        )
+
+    def table(self) -> pd.DataFrame:
+        """The scale value of each level of each factor, with its 95% interval."""
+        rows = [
+            {"factor": factor, "level": level, **asdict(Estimate.of(draws))}
+            for factor in self.design.factors
+            for level, draws in zip(self.levels(factor), self.scale(factor).T, strict=True)
+        ]
+        return pd.DataFrame(rows)
+
+    def summary(self) -> dict[str, Any]:
+        scales = self.table().groupby("factor", sort=False)
+        return {
+            **self.additive.summary(),
+            "headline": self.headline,
+            "task": self.design.task,
+            "effects": {factor: asdict(effect) for factor, effect in self.effects.items()},
+            "levels": scales["level"].agg(list).to_dict(),
+            "scales": scales["value"].agg(list).to_dict(),
+            "stronger": self.stronger,
+            "differences": list(map(asdict, self.differences)),
+            "exchange_rates": self.exchange_rates,
+            "additivity": self.additivity,
+            "choices": int(self.design.votes.sum()),
+            "participants": self.design.units["participant"].nunique(),
+        }
+
+    def _subject(self, factor: str) -> str:
+        pictures = self.design.units["picture"]
+        alone = pictures.iloc[0] and spread_over(self.design.steps[factor].sum(-1), pictures) < 2
+        return f"“{factor}” in the one picture" if alone else f"“{factor}”"
+
+
+def fit_conjoint(
+    design: Design, *, draws: int | None, seed: int, calibration: Calibration | None = None
+) -> Conjoint:
+    design = design.pooled()
+    additive = sample(conjoint(design), draws, seed)
+    interacting = sample(conjoint(design, True), draws, seed) if design.interactions else None
+    return Conjoint(design, additive, interacting, calibration)

@@ -1,0 +1,128 @@
+"""What a power analysis found, in words."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from cocog_analysis.power.question import Effect, Question
+
+ALPHA, WANTED = 0.05, 0.8
+
+
+@dataclass(frozen=True)
+class PowerCurve:
+    """Power and false positives for each number of `participants`, with so many `trials` each."""
+
+    repeats: int
+    trials: int
+    participants: list[int]
+    power: list[float]
+    false_positives: list[float]
+
+    @property
+    def needed(self) -> int | None:
+        enough = (
+            n for n, power in zip(self.participants, self.power, strict=True) if power >= WANTED
+        )
+        return next(enough, None)
+
+
+@dataclass(frozen=True)
+class Power:
+    """The first of the `curves` is for the study's own number of repeats.
+
+    `more_pictures` is that curve with twice the continua. Participants are counted for each of the
+    `conditions` if two are compared, and else in all.
+    """
+
+    effect: Effect
+    curves: list[PowerCurve]
+    replicates: int
+    question: Question
+    more_pictures: PowerCurve
+    conditions: int
+    lapse: float
+
+    @property
+    def counted(self) -> str:
+        if self.question.kind == "conditions":
+            return "participants in each condition"
+        return "participants" + f" in all {self.conditions} conditions together" * (
+            self.conditions > 1
+        )
+
+    @property
+    def sought(self) -> str:
+        slope, names = self.effect.slope, self.question.names
+        if names:
+            return f"a difference of {slope:g} between the slopes of “{names[0]}” and “{names[1]}”"
+        low, high = expit([-slope, slope])
+        return (
+            f"a slope of {slope:g} (choices going from {low:.0%} to {high:.0%} along a continuum)"
+        )
+
+    @property
+    def sentence(self) -> str:
+        own = self.curves[0]
+        if self.effect.slope == 0:
+            rate = np.mean([rate for curve in self.curves for rate in curve.power])
+            return (
+                f"With no effect, {rate:.1%} of simulated studies find one (nominal: {ALPHA:.0%})."
+            )
+
+        def need(curve: PowerCurve) -> str:
+            return str(curve.needed or f"more than {curve.participants[-1]}")
+
+        others = ", and ".join(f"{need(one)} with {one.trials} trials" for one in self.curves[1:])
+        return (
+            f"For {WANTED:.0%} power to find {self.sought}, this study needs {need(own)} "
+            f"{self.counted} with its {own.trials} main trials each; {others}."
+        )
+
+    @property
+    def growth(self) -> dict[str, Any]:
+        """Twice the people against twice the pictures, from a size at which there is room to gain."""
+        own, doubled = self.curves[0], self.more_pictures
+        size = min(own.needed or 20, 30)
+        now, people = np.interp([size, 2 * size], own.participants, own.power).tolist()
+        pictures = float(np.interp(size, doubled.participants, doubled.power))
+        more = "people" if people > pictures else "pictures"
+        better = "either" if abs(people - pictures) < 0.02 else more
+        advice = "Both help about as much." if better == "either" else f"More {more} help more."
+        sentence = (
+            f"With {size} {self.counted} the power is {now:.0%}. Twice the people give "
+            f"{people:.0%}, and twice the pictures, in sessions twice as long, {pictures:.0%}. {advice}"
+        )
+        return {
+            "at": size,
+            "people": people,
+            "pictures": pictures,
+            "better": better,
+            "sentence": sentence,
+        }
+
+    @property
+    def assumptions(self) -> str:
+        effect = self.effect
+        around = f" The two slopes lie around {effect.baseline:g}." * bool(self.question.names)
+        return (
+            "Power is the share of simulated studies in which the report's 95% interval excludes "
+            f"zero.{around} Slopes vary by a standard deviation of {effect.participant_sd:g} between "
+            f"people and {effect.continuum_sd:g} between pictures. People guess on {self.lapse:.0%} "
+            "of trials, each curve is centred, the schedule is fixed, and nobody is excluded."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "simulated": True,
+            "sentence": self.sentence,
+            "participants": self.curves[0].needed,
+            "per_condition": self.question.kind == "conditions",
+            "trials": self.curves[0].trials,
+            "alpha": ALPHA,
+            "growth": self.growth,
+            "assumptions": self.assumptions,
+            **asdict(self),
+        }
