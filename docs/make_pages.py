@@ -1,23 +1,35 @@
 """Write the generated parts of the manual.
 
-python docs/make_pages.py         study-yaml.md, from the settings' models
-python docs/make_pages.py DEMO    also the pictures; DEMO is a folder made by `cocog demo`
+python docs/make_pages.py               study-yaml.md and reference/commands.md
+python docs/make_pages.py demo-study    also runs `cocog demo` in that folder and draws pictures/,
+                                        which needs Xvfb, xdotool and Chromium
+python docs/make_pages.py --retouched   also retouched.jpg, which needs 2.6 GB of models
 """
 
+import argparse
+import os
+import re
+import runpy
+import shutil
+import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args, get_origin
 
+import typer.main
+from PIL import Image, ImageDraw
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from cocog import Study
+from cocog._cli import build_app
 from cocog._config import StudyConfig
 from cocog._yaml import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 
 HERE = Path(__file__).parent
+PICTURES = HERE / "pictures"
 _OPENING = f"""# study.yaml
 
 This page is generated from the settings' models by `python docs/make_pages.py`.
@@ -27,6 +39,15 @@ difference. An unknown or repeated key is refused. Text stays text: `007` is not
 relative to the study's folder; put Windows paths in single quotes. The file is UTF-8, of at most
 {MAX_BYTES / 1e6:g} MB, {MAX_VALUES:,} values once aliases are expanded, and {MAX_DEPTH} levels.
 """
+_COMMANDS = """# Commands
+
+This page is generated from the commands' own help by `python docs/make_pages.py`.
+
+`DIR` is a study's folder, and `--seed` (0 by default) decides every random draw. With `--json`, a
+command prints one JSON object on stdout, and everything else on stderr. Bad input ends it with exit
+status 2 and one message.
+"""
+_SHARED = ("DIR", "--json", "--seed")
 _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
@@ -38,7 +59,7 @@ def _parts(annotation: Any) -> Iterator[Any]:
 
 def _row(name: str, field: FieldInfo) -> str:
     default = field.get_default(call_default_factory=True)
-    shown = "" if default in (None, (), {}) else f"`{default}`"
+    shown = "" if default in (None, "", (), {}) else f"`{default}`"
     shown = shown.lower() if isinstance(default, bool) else shown
     literals = (part for part in _parts(field.annotation) if get_origin(part) is Literal)
     allowed = [f"`{value}`" for part in literals for value in get_args(part)]
@@ -57,7 +78,8 @@ def _section(model: type[BaseModel], path: str) -> Iterator[str]:
     for name, field in model.model_fields.items():
         for part in _parts(field.annotation):
             if get_origin(part) is None and isinstance(part, type) and issubclass(part, BaseModel):
-                each = "" if field.description is None or part is field.annotation else " (each)"
+                alone = field.annotation in (part, part | None)
+                each = "" if field.description is None or alone else " (each)"
                 inner.append((part, f"{path}.{name}{each}".lstrip(".")))
         if field.description:
             rows.append(_row(name, field))
@@ -68,42 +90,102 @@ def _section(model: type[BaseModel], path: str) -> Iterator[str]:
         yield from _section(part, name)
 
 
-def reference() -> str:
-    return "\n".join([_OPENING, *_section(StudyConfig, "")])
+def _command(command: Any, name: str) -> Iterator[str]:
+    if inner := getattr(command, "commands", None):
+        for word in sorted(inner):
+            yield from _command(inner[word], f"{name} {word}")
+        return
+    context, usage, rows = command.context_class(command, info_name=name), [], []
+    for parameter in command.params:
+        words, about = parameter.get_help_record(context)
+        words = re.sub(r"<([^>]*\|[^>]*)>", r"\1", words)
+        words = re.sub(r" <.*>", " VALUE" if words.startswith("-") else "", words)
+        if words.split()[0] in _SHARED:
+            usage.append(f"[{words}]" if words.startswith("-") else words)
+        else:
+            about = re.sub(r"\[(.*)]$", r"(\1)", " ".join(about.split())).replace("<=", " ≤ ")
+            rows.append(f"| `{words.replace('|', '` or `')}` | {about.replace('>=', ' ≥ ')} |")
+    takes = f" It takes `{' '.join(usage)}`." if usage else ""
+    yield f"## {name}\n\n{' '.join(command.help.split())}{takes}\n"
+    if rows:
+        yield "\n".join(["| Argument | Meaning |", "|---|---|", *rows, ""])
 
 
-def draw_continuum(demo: Path, name: str = "spiky") -> None:
-    from cocog_analysis.psychometrics.fit import fit_psychometrics
-    from cocog_analysis.psychometrics.section import draw_curve, strip
-    from cocog_stim.io.images import load_image
-    from cocog_stim.io.pages import plotting
+def pages() -> dict[Path, str]:
+    """The text of each generated page."""
+    commands = _command(typer.main.get_command(build_app()), "cocog")
+    return {
+        HERE / "study-yaml.md": "\n".join([_OPENING, *_section(StudyConfig, "")]),
+        HERE / "reference/commands.md": "\n".join([_COMMANDS, *commands]),
+    }
 
-    study = Study.open(demo)
-    bank, fit = study.bank, fit_psychometrics(study.trials(), draws=500, seed=1, simulated=True)
-    pictures = strip(bank, name)
-    with plotting(9, 3.5) as figure:
-        figure.set_layout_engine(None)
-        margins = {"left": 0.005, "right": 0.995, "top": 0.94, "bottom": 0.14}
-        spacing = {"height_ratios": [1, 1.7], "wspace": 0.03, "hspace": 0.08}
-        grid = figure.add_gridspec(2, len(pictures), **margins, **spacing)
-        for place, (stimulus, level) in enumerate(pictures):
-            axes = figure.add_subplot(grid[0, place])
-            axes.imshow(load_image(bank.image(stimulus)))
-            axes.set_title("reference" if level is None else "", size=9)
-            axes.set_axis_off()
-        axes = figure.add_subplot(grid[1, 1:-1])
-        draw_curve(axes, fit.continua[name], fit.cells, bank, name)
-        edge = 1 + 1 / (len(pictures) - 3)
-        axes.set(xlim=(-edge, edge), xlabel=f"level of “{name}” (simulated observers)")
-        axes.set_ylabel("more like the\nright reference")
-        axes.legend(fontsize=8)
-        figure.savefig(HERE / "continuum.png", dpi=110)
+
+def _save(picture: Image.Image, name: str) -> None:
+    picture.convert("RGB").save(PICTURES / f"{name}.webp", quality=85, method=6)
+
+
+def _side_by_side(pictures: Sequence[Image.Image], width: int = 1200) -> Image.Image:
+    each = width // len(pictures) - 8
+    height = each * pictures[0].height // pictures[0].width
+    row = Image.new("RGB", (len(pictures) * (each + 8) - 8, height), "white")
+    for place, picture in enumerate(pictures):
+        row.paste(picture.resize((each, height), Image.LANCZOS), (place * (each + 8), 0))
+    return row
+
+
+def _first_trial(folder: Path, settings: str) -> Image.Image:
+    """Build a study, sit it on a virtual screen, and photograph its first trial."""
+    folder.mkdir()
+    (folder / "study.yaml").write_text(settings, encoding="utf-8")
+    subprocess.run([sys.executable, "-m", "cocog", "bank", folder], check=True)
+    with runpy.run_path(str(HERE.parent / "tests/screen.py"))["open_screen"](folder) as screen:
+        screen.start("run", folder, "--participant", "picture")
+        screen.proceed()
+        time.sleep(3)
+        return Image.fromarray(screen.grab())
+
+
+def draw_screens() -> None:
+    creatures = "bank: {space: creatures, continua: [spiky], levels: 3, practice: 0, catch: 0}"
+    items = "items: {words: [dog, cat, zebra], features: [is a pet]}"
+    for name, tasks, settings in [
+        ("trials", ["odd-one-out", "2afc"], creatures),
+        ("feature-trials", ["listing", "applicability", "rating"], items),
+    ]:
+        with TemporaryDirectory() as out:
+            shots = [_first_trial(Path(out, task), f"task: {task}\n{settings}") for task in tasks]
+        _save(_side_by_side(shots), name)
+
+
+def _photograph(page: Path, name: str, start: str = "") -> None:
+    """A report in a browser: from its title, or from the HTML `start`, to its second continuum."""
+    html = page.read_text(encoding="utf-8")
+    head, body = html.split("<body>", 1)
+    body = "<h3>".join(body[body.index(start) :].split("<h3>")[:2])
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync hide-scrollbars window-size=1030,2400"
+    flags += " no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
+    with TemporaryDirectory() as out:
+        part, shot = Path(out, "part.html"), Path(out, "shot.png")
+        part.write_text(f"{head}<body>{body}", encoding="utf-8")
+        command = [shutil.which("chromium") or "chrome", *(f"--{flag}" for flag in flags.split())]
+        command += [f"--user-data-dir={out}", f"--screenshot={shot}", part.as_uri()]
+        subprocess.run(command, check=True, capture_output=True)
+        with Image.open(shot) as whole:
+            _, top, _, bottom = whole.convert("L").point(lambda grey: 255 - grey).getbbox()
+            picture = whole.convert("RGB").crop((0, top - 20, whole.width, bottom + 20))
+    ImageDraw.Draw(picture).rectangle((0, 0, picture.width - 1, picture.height - 1), outline="grey")
+    _save(picture, name)
+
+
+def draw_demo(demo: Path) -> None:
+    subprocess.run([sys.executable, "-m", "cocog", "demo", demo], check=True)
+    _photograph(demo / "bank/report.html", "contact-sheet", "<h2>Continua</h2>")
+    _photograph(demo / "results/report.html", "report")
 
 
 def draw_retouched(word: str = "green") -> None:
     """A continuum of scikit-image's cup, as `cocog edit` makes it."""
-    from PIL import Image
-
     from cocog import Space
     from cocog_stim.io.sample_photos import sample_photos
     from cocog_stim.renderers.retouch.edit import Editing
@@ -119,7 +201,14 @@ def draw_retouched(word: str = "green") -> None:
 
 
 if __name__ == "__main__":
-    (HERE / "study-yaml.md").write_text(reference(), encoding="utf-8", newline="\n")
-    for folder in sys.argv[1:]:
-        draw_continuum(Path(folder))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("demo", nargs="?", type=Path)
+    parser.add_argument("--retouched", action="store_true")
+    asked = parser.parse_args()
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+    if asked.demo:
+        draw_demo(asked.demo)
+        draw_screens()
+    if asked.retouched:
         draw_retouched()

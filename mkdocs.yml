@@ -1,0 +1,84 @@
+site_name: cocog-stim
+site_description: Psychophysics on human concepts
+use_directory_urls: false  # so that site/index.html opens without a server
+exclude_docs: |
+  make_pages.py
+  __pycache__/
+
+theme:
+  name: material
+  font: false  # the site loads nothing from the network
+  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., analysis, experiments]
+          options:
+            docstring_style: google
+            members_order: source
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+# A page's first heading is its title here.
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - Make stimuli:
+          - guides/retouch.md
+          - guides/banks.md
+          - guides/spaces.md
+          - guides/creatures.md
+          - guides/sdxl.md
+          - guides/priors.md
+      - Collect answers:
+          - guides/power.md
+          - guides/sessions.md
+          - guides/adaptive.md
+          - guides/feature-tasks.md
+      - Analyse and share:
+          - guides/analysis.md
+          - guides/features.md
+          - guides/import.md
+          - guides/export.md
+  - Explanations:
+      - explanations/concepts.md
+      - explanations/retouching.md
+      - explanations/verification.md
+      - explanations/psychometrics.md
+      - explanations/adaptive.md
+      - explanations/features.md
+      - limits.md
+      - architecture.md
+      - Measured figures:
+          - results/retouch.md
+          - results/encoder.md
+          - results/priors.md
+          - results/banks.md
+          - results/sdxl.md
+          - results/features.md
+          - results/adaptive.md
+          - results/lab.md
+          - results/tables.md
+  - Reference:
+      - study-yaml.md
+      - reference/commands.md
+      - api.md
+      - reference/python.md
+      - reference/formats.md
+      - reference/glossary.md
+      - reference/sources.md
