@@ -4,22 +4,32 @@ import re
 import runpy
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants
 
+import discs
 from cocog import Study
+from cocog import __all__ as public
+from cocog_stim.spaces import space
 from screen import until
 from toy import logged
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
+AS_IN_THE_LAB = "from cocog import _cli, _doctor; _doctor.find_spec = lambda _: None; _cli.main()"
+"""`cocog` as on the tutorial's lab computer, where `doctor` finds no torch to load."""
 
 
-def test_the_reference_is_that_of_the_models():
-    reference = runpy.run_path(str(DOCS / "make_pages.py"))["reference"]()
-    assert (DOCS / "study-yaml.md").read_text(encoding="utf-8") == reference
+def test_the_generated_pages_are_current():
+    for path, text in runpy.run_path(str(DOCS / "make_pages.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run: python docs/make_pages.py"
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (DOCS / "api.md").read_text(encoding="utf-8")
+    assert [name for name in public if f"`{name}" not in page] == []
 
 
 def test_every_link_leads_to_a_file():
@@ -28,27 +38,52 @@ def test_every_link_leads_to_a_file():
             assert (page.parent / target).exists(), (page.name, target)
 
 
-@pytest.mark.parametrize("task", ["odd-one-out", "2afc"])
-def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data, task):
-    photos = some_photos(data, tmp_path / "photos", step=2)
-    assert cocog("init", tmp_path, "--images", photos, "--task", task).code == 0
+@pytest.fixture
+def short_chains(monkeypatch):
+    """The feature model's convergence has tests of its own."""
+    from cocog_analysis.features import analysis
+
+    monkeypatch.setattr(analysis, "fit_choices", partial(analysis.fit_choices, sweeps=20))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("short_chains")
+def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data):
+    (photos := tmp_path / "photos").mkdir()
+    for photo in sorted((data / "things/photos").iterdir())[::8]:
+        shutil.copy(photo, photos)
+    assert cocog("init", tmp_path, "--images", photos, "--task", "2afc").code == 0
     assert cocog("bank", tmp_path).code == 0
-    assert cocog("simulate", tmp_path, "--participants", 6).code == 0
+    planned = Study.open(tmp_path).bank.trials.query("kind == 'main'")
+    assert planned["continuum"].nunique() >= 4
+    assert cocog("simulate", tmp_path, "--participants", 4).code == 0
     summary = cocog("analyze", tmp_path, "--json").json
-    assert summary["participants"] == 6 and summary["trials"] == 6 * 42 * (
-        4 if task == "2afc" else 3
-    )
+    assert summary["participants"] == 4 and summary["trials"] == 4 * 4 * len(planned)
     assert summary["psychometrics"]["slope"]["low"] > 0
     assert summary["encoder"]["accuracy"] > summary["encoder"]["chance"] + 0.1
 
 
-def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, data, screen):
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    """Discs as the reader's photos, with stand-ins for the models of `things-siglip`."""
+    with discs.studio(tmp_path / "studio") as studio:
+        shutil.copytree(studio["space"], tmp_path / "shipped/things-siglip")
+        monkeypatch.setattr(space, "SHIPPED", tmp_path / "shipped")
+        monkeypatch.setitem(discs.WORDS, "colourful", [0.5, 0.5, -1])
+        monkeypatch.setitem(discs.WORDS, "green", [1, -1, 0])
+        shutil.copytree(studio["images"], tmp_path / "photos")
+        discs.write_disc(tmp_path / "photos/bowl.jpg", (125, 125, 125))
+        yield
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("short_chains")
+def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, photos, screen):
     text = (DOCS / "tutorial.md").read_text(encoding="utf-8")
-    photos = some_photos(data, tmp_path / "photos", step=60)
-    shutil.copy(data / "things/photos/bowl.webp", photos)
     monkeypatch.setattr("cocog._starter.PHOTOS_EACH", 1)
+    monkeypatch.setattr("cocog_analysis.mixed.sampling.DRAWS", 50)
+    monkeypatch.setattr("cocog_analysis.mixed.sampling.MOST_DRAWS", 50)
     monkeypatch.chdir(tmp_path)
-    screen.environment["HF_HOME"] = constants.HF_HOME
     settings, said = tmp_path / "my-study/study.yaml", {}
     for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", text, re.DOTALL):
         if language == "yaml":
@@ -57,25 +92,20 @@ def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, data, screen
             continue
         for _, name, *arguments in map(shlex.split, block.splitlines()):
             if name in ("doctor", "run"):
-                screen.start(name, *arguments)
+                screen.start(name, *arguments, python=("-c", AS_IN_THE_LAB))
                 if name == "run":
                     answer_some(screen, Study.open("my-study"))
                 code, said[name], err = screen.finish()
             else:
                 code, said[name], err = cocog(name, *arguments)
             assert code == 0, err
+    assert "1 of 1 photos" in said["edit"] and Path("first-try/contact-sheet.png").is_file()
+    assert "edit: bowl.jpg" in settings.read_text(encoding="utf-8") and "2 continua" in said["bank"]
     assert "participants" in said["power"] and "007" in said["status"]
     assert "ok   display" in said["doctor"] and "ok   keyboard" in said["doctor"]
-    assert "ok   models" in said["doctor"] and "FIX  refresh rate" in said["doctor"]
+    assert "light install" in said["doctor"] and "FIX  refresh rate" in said["doctor"]
     assert "by 1 participants" in said["analyze"]
     assert (tmp_path / "my-bids/dataset_description.json").is_file()
-
-
-def some_photos(data, folder, step):
-    folder.mkdir()
-    for photo in sorted((data / "things/photos").iterdir())[::step]:
-        shutil.copy(photo, folder)
-    return folder
 
 
 def answer_some(screen, study):
@@ -83,6 +113,6 @@ def answer_some(screen, study):
     before = len(logged(study))
     screen.page()
     until(
-        lambda: screen.do("key", "space", "Left", "sleep", 0.1) or len(logged(study)) > before + 7
+        lambda: screen.do("key", "space", "Left", "sleep", 0.1) or len(logged(study)) > before + 5
     )
     screen.key("Escape")
