@@ -1,9 +1,9 @@
 """Sessions and their analysis. Run from the checkout, on Linux:
 
-    python benchmarks/lab.py [start] [session] [scale] [power]
+    python benchmarks/lab.py [start] [session] [scale]
 
 `start` times the demo and --help; `session` measures reaction times and memory in a real window;
-`scale` analyses 100 and 1,000 participants; `power` compares `cocog power` with the Bayesian fit.
+`scale` analyses 100 and 1,000 participants.
 """
 
 import ctypes
@@ -15,8 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -108,34 +106,8 @@ def scale(folder: Path) -> None:
     )
 
 
-def power(folder: Path, studies: int = 60) -> None:
-    """How often the fit of `cocog analyze` finds an effect, in studies like the demo's."""
-    from cocog_analysis.power.simulation import Effect, simulate_power
-    from cocog_analysis.psychometrics.model import sample
-
-    study, rng = toy_study(folder, continua=6, levels=7), np.random.default_rng(0)
-    axes = {"participant": range(12), "continuum": range(6), "level": np.linspace(-1, 1, 7)}
-    cells = pd.MultiIndex.from_product([*axes.values(), [-1, 1]], names=[*axes, "side"])
-    cells = cells.to_frame(index=False).assign(n=2)
-    p, c = cells["participant"], cells["continuum"]
-    cells = cells.astype({"participant": "category", "continuum": "category"})
-    for slope in (0, 0.5):
-        found = 0
-        for seed in range(studies):
-            slopes = slope + rng.normal(0, 0.3, 12)[p] + rng.normal(0, 0.2, 6)[c]
-            logits = slopes * cells["level"] + rng.normal(0, 0.3, 12)[p] * cells["side"]
-            chances = 0.02 + 0.96 * expit(logits)
-            fit = next(sample(cells.assign(toward=rng.binomial(2, chances)), 300, seed))
-            low, high = np.quantile(fit.posterior["population"][..., 0], [0.025, 0.975])
-            found += low * high > 0
-        parts = (study.bank, study.config.session, study.config.simulation)
-        curve = simulate_power(*parts, Effect(slope, 0.3, 0.2), seed=0).curves[0]
-        predicted = curve.power[curve.participants.index(12)]
-        print(f"slope {slope}: predicted {predicted:.1%}; the fit finds it in {found} of {studies}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, session, scale, power)}
+    parts = {part.__name__: part for part in (start, session, scale)}
     for name in sys.argv[1:] or parts:
         with TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

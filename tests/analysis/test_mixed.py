@@ -1,5 +1,7 @@
 """The quick density is that of the PyMC model."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +54,15 @@ def assert_same_density(model, rng):
     assert np.ptp(gaps) < 1e-5
 
 
-@pytest.mark.parametrize("shape", [(4, 3), (1, 1), None])
-def test_the_density_and_its_gradient_are_those_of_the_pymc_model(shape):
+def plain(rng):
+    model = three_options(rng)
+    return Model(model.terms[:1], [], model.votes)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "make", [partial(psychometric, 4, 3), partial(psychometric, 1, 1), three_options, plain]
+)
+def test_the_density_and_its_gradient_are_those_of_the_pymc_model(make):
     rng = np.random.default_rng(0)
-    assert_same_density(psychometric(*shape, rng) if shape else three_options(rng), rng)
+    assert_same_density(make(rng), rng)

@@ -19,7 +19,7 @@ def test_the_demo_ends_with_a_report_and_an_invitation(tmp_path, cocog):
     assert summary["simulated"] and summary["participants"] == 8 and not summary["not_run"]
     assert summary["psychometrics"]["converged"] and summary["psychometrics"]["slope"]["low"] > 1
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-    assert "Simulated." in page and page.count("<figure") >= 6 * 9
+    assert "Simulated." in page and len(list(tmp_path.glob("results/figures/curve-*.png"))) == 6
     assert page.count("src=") == page.count('src="data:') and "href=" not in page
     settings = tmp_path / "study.yaml"
     assert "Warning" not in cocog("simulate", tmp_path, "--participants", 1).err

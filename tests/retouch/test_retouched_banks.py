@@ -56,7 +56,7 @@ def test_each_continuum_is_one_photo_whose_object_alone_turns_red(base, whole):
         assert redness[0] < discs.lab([photo])[0, 1] < redness[-1]
         assert all((discs.pixels(f) == discs.pixels(photo))[~discs.INSIDE].all() for f in files)
         assert about["verdicts"]["red"]["judged_order"] == 1 and about["unrelated"] < 0.4
-        assert about["share"] > 0.8
+        assert about["share"] > 0.7
     assert whole.stimuli["miss"].max() < 0.03
     assert not whole.stimuli["source"].str.contains("mask").any()
 

@@ -153,7 +153,7 @@ def _fit_scales(context: Context) -> Scales:
 def methods(fit: dict[str, Any]) -> Iterator[str]:
     yield (
         "Choices were fitted by additive conjoint measurement (Ho et al., 2008), with a scale "
-        "value for each level of each factor, lapses and a side bias. Where there were several "
+        "value for each level of each factor and, if sides were random, a side bias. With several "
         "participants or pictures, each factor's effect varied between them."
     )
     if fit["additivity"]:

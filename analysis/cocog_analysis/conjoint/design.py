@@ -50,6 +50,13 @@ class Design:
     def by_similarity(self) -> bool:
         return self.task in CHOICE_TASKS
 
+    @property
+    def shows_sides(self) -> bool:
+        """Whether a side bias can be measured: not if a file lists the lower level first, say."""
+        leads = [contrasts(steps.sum(axis=-1)) for steps in self.steps.values()]
+        chance = max(0.2, 4 / len(self.votes) ** 0.5)
+        return self.sided and all((abs(one.mean(0)) <= chance * one.std(0)).all() for one in leads)
+
     def climbed(self, factor: str, levels: np.ndarray) -> np.ndarray:
         """How much of each step lies below each of the `levels`: (..., steps)."""
         knots = self.knots[factor]

@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 
 from cocog_analysis.conjoint.design import Design, contrasts
-from cocog_analysis.mixed.model import Model, Term, lapses, nested
+from cocog_analysis.mixed.model import Model, Term, nested
 
 EFFECT_SCALE = 6.0
 """The prior standard deviation of a factor's effect from end to end, in logits."""
 
 
 def conjoint(design: Design, interacting: bool = False) -> Model:
-    """Each step of each factor has a value. People and pictures vary in each factor's effect."""
+    """Each step of each factor has a value. People and pictures vary in each factor's effect.
+
+    There are no lapses, as is usual in conjoint measurement, so that scales are those of others.
+    """
     terms, person = [], design.units["participant"]
     for number, steps in enumerate(design.steps.values()):
         count = steps.shape[-1]
@@ -20,7 +23,7 @@ def conjoint(design: Design, interacting: bool = False) -> Model:
     whole = {factor: steps.mean(axis=-1) for factor, steps in design.steps.items()}
     terms += _varying("participant", whole, person, 2.0)
     terms += _varying("picture", whole, design.units["picture"], 2.0)
-    if design.sided:
+    if design.shows_sides:
         sides = np.broadcast_to(np.linspace(-0.5, 0.5, design.votes.shape[1]), design.votes.shape)
         terms.append(
             Term("side_bias", [""], np.zeros((1, 1, 1), int), contrasts(sides)[..., None], 1.0)
@@ -35,7 +38,7 @@ def conjoint(design: Design, interacting: bool = False) -> Model:
         terms.append(Term("interaction", list(ways), index, values, EFFECT_SCALE / 2))
         terms += _varying("participant_interaction", ways, person, 1.0)
         terms += _varying("picture_interaction", ways, design.units["picture"], 1.0)
-    return Model(terms, lapses(person), design.votes)
+    return Model(terms, [], design.votes)
 
 
 def spread_over(values: np.ndarray, units: pd.Series) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations, permutations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,8 +72,8 @@ def _surface(fit: Conjoint, figures: Figures, title: str, first: str, second: st
             {factor: (one[:, a] - one[:, b]).round() + 0 for factor, one in totals.items()}
         )
         plain = (leads.drop(columns=[first, second]) == 0).all(axis=1)
-        counts = {"toward": design.votes[:, a], "n": design.votes[:, [a, b]].sum(axis=1)}
-        parts.append(pd.DataFrame({"x": leads[first], "y": leads[second], **counts})[plain])
+        votes = {"toward": design.votes[:, a], "n": design.votes[:, [a, b]].sum(axis=1)}
+        parts.append(pd.DataFrame({"x": leads[first], "y": leads[second], **votes})[plain])
     table = shares(pd.concat(parts).groupby(["x", "y"]).sum().query("n > 0")).reset_index()
     counts = [len(design.knots[factor]) - 1 for factor in (first, second)]
     x, y = np.meshgrid(*(np.linspace(-n - 0.5, n + 0.5, 41) for n in counts))
@@ -80,13 +81,14 @@ def _surface(fit: Conjoint, figures: Figures, title: str, first: str, second: st
         fit.effects[first].value / counts[0] * x + fit.effects[second].value / counts[1] * y
     )
     with plotting(6, 4.6) as figure:
-        axes, colours = figure.subplots(), {"cmap": "RdBu", "vmin": 0, "vmax": 1}
+        axes = figure.subplots()
+        colours: Any = {"cmap": "RdBu", "vmin": 0, "vmax": 1}
         ground = axes.contourf(x, y, model, np.linspace(0, 1, 11), **colours)
         axes.contour(x, y, model, [0.5], colors="#1d2129", linewidths=1)
         sizes = 30 + 130 * table["n"] / table["n"].max()
         axes.scatter(
             table["x"], table["y"], sizes, table["share"], edgecolors="#1d2129", lw=0.6, **colours
-        )  # type: ignore[arg-type]
+        )
         way = "steps closer in" if design.by_similarity else "steps more of"
         axes.set(xlabel=f"{way} “{first}”", ylabel=f"{way} “{second}”")
         for axis in (axes.xaxis, axes.yaxis):

@@ -27,14 +27,17 @@ class Density:
         for terms, rows in ((model.terms, options - 1), (model.lapse, 1)):
             shape = np.zeros((cells, rows, 1))
             parts = [np.broadcast_arrays(t.index + starts[t.name], t.values, shape) for t in terms]
-            data += [np.dstack([p[n] for p in parts]).astype(k) for n, k in enumerate("id")]
+            for n, kind in enumerate((np.uint32, float)):
+                data.append(np.dstack([shape[..., :0], *(part[n] for part in parts)]).astype(kind))
         self._data = tuple(map(np.ascontiguousarray, data))
         self.varying = [term for term in self.terms if term.vary]
         self.size, owner = len(self.varying) + sum(sizes), np.repeat(range(len(sizes)), sizes)
         fixed = np.array([not term.vary for term in self.terms])[owner]
         mean, scale = np.array([(term.mean, term.scale) for term in self.terms])[owner[fixed]].T
         own = [np.zeros(len(t.labels)) if t.groups is None else t.groups for t in self.varying]
-        pairs = np.c_[owner[~fixed] - owner[fixed].max() - 1, np.concatenate(own)].astype(int)
+        pairs = np.c_[owner[~fixed] - owner[fixed].max() - 1, np.concatenate([[], *own])].astype(
+            int
+        )
         kinds, group = np.unique(pairs, axis=0, return_inverse=True)
 
         def pooled(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -52,9 +55,9 @@ class Density:
         values, axes = np.linalg.eigh(rows[:, fixed] + np.diag(scale**-2))
         whiten = np.ascontiguousarray(axes / np.sqrt(values.clip(scale.max() ** -2)))
         shift = whiten @ whiten.T @ np.array([np.bincount(group, row) for row in rows[:, ~fixed]])
-        alone = sum(curvature(owner == n) * (owner == n) for n in np.unique(owner[~fixed]))
+        alone = sum((curvature(owner == n) * (owner == n) for n in set(owner[~fixed])), 0 * mode)
         count = np.bincount(group).astype(float)
-        information = (np.bincount(group, np.asarray(alone)[~fixed]) / count).clip(0)
+        information = (np.bincount(group, alone[~fixed]) / count).clip(0)
         self._frame = (mode[fixed], whiten, shift, group, kinds[:, 0].copy(), count, information)
         self._priors = (mean.copy(), scale.copy(), np.array([t.scale for t in self.varying], float))
 
@@ -76,7 +79,7 @@ class Density:
         return named | {f"{t.name}_sd": np.exp(points[..., n]) for n, t in enumerate(self.varying)}
 
 
-_compiled = numba.njit(cache=True, error_model="numpy", nogil=True)
+_compiled = numba.njit(cache=True, error_model="numpy", nogil=True, fastmath={"arcp", "contract"})
 
 
 @_compiled
@@ -85,7 +88,7 @@ def _effects(point, mode, whiten, shift, group, kind, count, information):  # ty
     sd, free = np.exp(point[kind]), point[len(point) - len(group) :]
     unit, centre = sd / np.sqrt(1 + sd**2 * information), np.bincount(group, free) / count
     varying = unit[group] * (free - centre[group]) + (sd * centre)[group]
-    whitened = point[kind[-1] + 1 : len(point) - len(group)]
+    whitened = point[len(point) - len(group) - len(mode) :][: len(mode)]
     fixed = mode + whiten @ whitened - shift @ (sd * centre)
     return np.concatenate((fixed, varying)), sd, unit, sd * centre
 
@@ -116,38 +119,52 @@ def _density(point, data, frame, mean, scale, spread):  # type: ignore[no-untype
 @_compiled
 def _likelihood(effects, votes, index, values, lapse_index, lapse_values):  # type: ignore[no-untyped-def]
     """The log likelihood, and its gradient in the effects."""
-    options, total, product, last, lapse = votes.shape[1], 0.0, 1.0, np.nan, 0.0
+    options, total, product, last, lapse = (
+        votes.shape[1],
+        0.0,
+        1.0,
+        0.0,
+        0.25 * bool(lapse_index.size),
+    )
     pull, odds, ratios = np.zeros(len(effects)), np.ones(options), np.zeros(options)
+    even, entries = 1 / options, index.shape[2]
+    index, values, at = index.ravel(), values.ravel(), np.uint64(0)
     for cell in range(len(votes)):
-        logit, whole, mean, on_lapse = 0.0, 1.0, 0.0, 0.0
+        logit, whole, mean, summed, start = 0.0, 1.0, 0.0, 0.0, at
         for n in range(lapse_index.shape[2]):
             logit += effects[lapse_index[cell, 0, n]] * lapse_values[cell, 0, n]
         if logit != last:
             last, lapse = logit, 0.5 / (1 + np.exp(-logit))
         for option in range(1, options):
             logit = 0.0
-            for n in range(index.shape[2]):
-                logit += effects[index[cell, option - 1, n]] * values[cell, option - 1, n]
-            odds[option] = np.exp(min(logit, 600.0))
+            for _ in range(entries):
+                logit += effects[index[at]] * values[at]
+                at += np.uint64(1)
+            odds[option] = np.exp(min(max(logit, -100.0), 100.0))
             whole += odds[option]
+        unit = 1 / whole
         for option in range(options):
-            count, share = votes[cell, option], odds[option] / whole
-            chance = lapse / options + (1 - lapse) * share
-            ratios[option] = count / chance
-            mean += ratios[option] * share
-            on_lapse += ratios[option] * (1 / options - share)
-            if count > 4:
+            count, share = votes[cell, option], odds[option] * unit
+            chance = lapse * even + (1 - lapse) * share
+            ratios[option] = ratio = count / chance
+            mean, summed = mean + ratio * share, summed + ratio
+            if count > 3 or chance < 1e-15:
                 total += count * np.log(chance)
             else:  # one logarithm serves many small cells
-                for _ in range(int(count)):
-                    product *= chance
-        if product < 1e-100:
+                product *= (
+                    (chance if count > 0 else 1)
+                    * (chance if count > 1 else 1)
+                    * (chance if count > 2 else 1)
+                )
+        if product < 1e-150:
             total, product = total + np.log(product), 1.0
+        at = start
         for option in range(1, options):
-            slope = (1 - lapse) * odds[option] / whole * (ratios[option] - mean)
-            for n in range(index.shape[2]):
-                pull[index[cell, option - 1, n]] += slope * values[cell, option - 1, n]
-        on_lapse *= lapse * (1 - 2 * lapse)
+            slope = (1 - lapse) * odds[option] * unit * (ratios[option] - mean)
+            for _ in range(entries):
+                pull[index[at]] += slope * values[at]
+                at += np.uint64(1)
+        on_lapse = (summed * even - mean) * lapse * (1 - 2 * lapse)
         for n in range(lapse_index.shape[2]):
             pull[lapse_index[cell, 0, n]] += on_lapse * lapse_values[cell, 0, n]
     return total + np.log(product), pull

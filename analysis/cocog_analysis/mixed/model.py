@@ -61,6 +61,7 @@ class Model:
     """`votes` (cells, options) counts choices. `terms` add up to each later option's logit.
 
     A participant guesses on a share of trials of up to a half, whose logit is the sum of `lapse`.
+    Without such terms nobody guesses.
     """
 
     terms: list[Term]
@@ -78,7 +79,7 @@ class Model:
 
         logits = np.zeros(self.votes.shape)
         logits[:, 1:] = added(self.terms)
-        return with_lapse(softmax(logits), expit(added(self.lapse)) / 2)
+        return with_lapse(softmax(logits), expit(added(self.lapse)) / 2 * bool(self.lapse))
 
     def to_pymc(self) -> Any:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's 1.0
@@ -100,7 +101,7 @@ class Model:
         with pm.Model() as model:
             logits = sum(map(added, self.terms), pt.zeros((cells, options - 1)))
             attentive = pt.special.softmax(pt.join(1, pt.zeros((cells, 1)), logits), axis=1)
-            lapse = pt.sigmoid(sum(map(added, self.lapse))) / 2
+            lapse = pt.sigmoid(sum(map(added, self.lapse))) / 2 if self.lapse else 0
             chances = lapse / options + (1 - lapse) * attentive
             pm.Multinomial("votes", self.votes.sum(axis=1), chances, observed=self.votes)
         return model

@@ -89,7 +89,7 @@ def sample(model: Model, draws: int | None, seed: int) -> Posterior:
         run = nutpie.sample(
             compiled,
             draws=each,
-            tune=max(250, each * 2 // 5),
+            tune=max(200, each * 3 // 10),
             chains=CHAINS,
             seed=derive_seed(seed, "nuts", points.shape[1]),
             target_accept=0.85,

@@ -83,7 +83,7 @@ class Power:
 
     @property
     def growth(self) -> dict[str, Any]:
-        """Twice the people against twice the pictures, from a size at which there is room to gain."""
+        """Twice the people against twice the pictures, at a size that leaves room to gain."""
         own, doubled = self.curves[0], self.more_pictures
         size = min(own.needed or 20, 30)
         now, people = np.interp([size, 2 * size], own.participants, own.power).tolist()
@@ -93,7 +93,8 @@ class Power:
         advice = "Both help about as much." if better == "either" else f"More {more} help more."
         sentence = (
             f"With {size} {self.counted} the power is {now:.0%}. Twice the people give "
-            f"{people:.0%}, and twice the pictures, in sessions twice as long, {pictures:.0%}. {advice}"
+            f"{people:.0%}, and twice the pictures, in sessions twice as long, {pictures:.0%}. "
+            f"{advice}"
         )
         return {
             "at": size,
@@ -109,9 +110,10 @@ class Power:
         around = f" The two slopes lie around {effect.baseline:g}." * bool(self.question.names)
         return (
             "Power is the share of simulated studies in which the report's 95% interval excludes "
-            f"zero.{around} Slopes vary by a standard deviation of {effect.participant_sd:g} between "
-            f"people and {effect.continuum_sd:g} between pictures. People guess on {self.lapse:.0%} "
-            "of trials, each curve is centred, the schedule is fixed, and nobody is excluded."
+            f"zero.{around} Slopes vary by a standard deviation of {effect.participant_sd:g} "
+            f"between people and {effect.continuum_sd:g} between pictures. People "
+            f"guess on {self.lapse:.0%} of trials, each curve is centred, the schedule is fixed, "
+            "and nobody is excluded."
         )
 
     def summary(self) -> dict[str, Any]:

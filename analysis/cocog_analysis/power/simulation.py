@@ -126,8 +126,8 @@ class _Studies:
         for side, name in enumerate(self.question.names):
             if side not in self.sides.values() or own_share(slopes.get_group(side)) < LEAST_SHARE:
                 raise CocogError(
-                    f"No number of participants can give an effect to {name!r}: it has no continuum "
-                    "on which it makes most of the change. See the bank's report."
+                    f"No number of participants can give an effect to {name!r}: it has no "
+                    "continuum on which it makes most of the change. See the bank's report."
                 )
         return float(0.5 * slopes["rivals"].mean().diff().iloc[-1]) ** 2
 
@@ -144,7 +144,7 @@ class _Studies:
         )
         spread = effect.continuum_sd * general
         pictures: dict[Any, np.ndarray] = defaultdict(lambda: rng.normal(0, spread, len(truth)))
-        curve: list[tuple[int, float, float]] = []
+        curve: list[tuple[Any, ...]] = []
         longest = 0
         for size, sessions in enumerate(self._sessions(settings, rng), 1):
             for group, (share, plan) in enumerate(sessions):

@@ -47,7 +47,7 @@ def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank
     shown = list(islice(kind.trials(items, features), MAX_TRIALS + 1))
     if len(shown) > MAX_TRIALS:
         raise CocogError(
-            f"study.yaml, items: these make more trials than the limit of {MAX_TRIALS}. "
+            f"study.yaml, items: these make too many trials: the limit is {MAX_TRIALS}. "
             "Use fewer items or features."
         )
     files = dict.fromkeys(items, "")

@@ -1,1 +1,1 @@
-"""Adaptive selection: each trial is chosen from the answers so far. See docs/explanations/adaptive.md."""
+"""Selectors that learn from the answers. docs/explanations/adaptive.md gives the method."""
