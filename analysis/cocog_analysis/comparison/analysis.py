@@ -41,7 +41,7 @@ def _fit(context: Context) -> Comparison | None:
     if cells["sham"].all():
         raise CocogError("It needs answers at two or more levels of a real continuum.")
     calibration = context.calibration
-    posterior = sample(slopes(cells), inputs.settings.draws, inputs.seed)
+    posterior = sample(slopes(cells), inputs.settings.draws, inputs.seed, "Comparing concepts")
     posterior.save(context.folder / FILE, context.cohort.simulated)
     real = main[main["continuum"].isin(cells["continuum"]) & (main["control"] == "")]
     real = real.assign(concept=real["continuum"].map(concept_of(inputs.bank)))

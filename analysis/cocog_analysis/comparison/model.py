@@ -83,9 +83,11 @@ def slopes(cells: pd.DataFrame) -> Model:
         terms.append(varying("sham_slope", level - real, 1.0, "continuum", "concept", "sham"))
     if kinds["condition"] * kinds["visit"] > 1:
         terms.append(varying("continuum_by_group", level, 0.5, "continuum", *GROUP))
+        terms.append(varying("intercept_by_group", 1 + 0 * level, 0.5, "continuum", *GROUP[2:]))
     if kinds["visit"] > 1:
         terms.append(varying("participant_by_visit", level, 0.5, "participant", *GROUP))
     if rivals.abs().max() > 1e-6:  # people follow them about as the encoder says, or not at all
         terms.append(term("rivals", rivals, None, 0.5, mean=1.0))
         terms.append(term("continuum_rivals", rivals, continuum, 0.3, vary=True))
-    return Model(terms, lapses(person), np.c_[cells["n"] - cells["toward"], cells["toward"]])
+    # With so many slopes, a wide prior would explain shallow curves as steep ones with many lapses.
+    return Model(terms, lapses(person, 0.5), np.c_[cells["n"] - cells["toward"], cells["toward"]])

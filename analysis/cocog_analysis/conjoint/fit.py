@@ -170,6 +170,8 @@ def fit_conjoint(
     design: Design, *, draws: int | None, seed: int, calibration: Calibration | None = None
 ) -> Conjoint:
     design = design.pooled()
-    additive = sample(conjoint(design), draws, seed)
-    interacting = sample(conjoint(design, True), draws, seed) if design.interactions else None
+    additive = sample(conjoint(design), draws, seed, "Fitting scales")
+    interacting = None
+    if design.interactions:
+        interacting = sample(conjoint(design, True), draws, seed, "Testing for interactions")
     return Conjoint(design, additive, interacting, calibration)

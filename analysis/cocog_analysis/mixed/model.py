@@ -107,9 +107,9 @@ class Model:
         return model
 
 
-def lapses(participant: pd.Series) -> list[Term]:
-    """A lapse rate of about 4%, which differs between people."""
+def lapses(participant: pd.Series, scale: float = 1.0) -> list[Term]:
+    """A lapse rate of about 4%, which differs between people. `scale` widens both priors."""
     return [
-        term("lapse_logit", 1, None, 1.0, mean=-2.5),
-        term("participant_lapse_logit", 1, participant, 0.7, vary=True),
+        term("lapse_logit", 1, None, scale, mean=-2.5),
+        term("participant_lapse_logit", 1, participant, 0.7 * scale, vary=True),
     ]

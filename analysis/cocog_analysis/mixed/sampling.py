@@ -75,7 +75,7 @@ class Posterior:
         return data
 
 
-def sample(model: Model, draws: int | None, seed: int) -> Posterior:
+def sample(model: Model, draws: int | None, seed: int, doing: str = "Sampling") -> Posterior:
     """Without `draws`, chains that do not agree are made longer, up to `MOST_DRAWS`."""
     density, each = Density(model), draws or DRAWS
     expand: Callable[..., Any] = lambda *_: lambda point: {"point": point}  # noqa: E731
@@ -85,7 +85,7 @@ def sample(model: Model, draws: int | None, seed: int) -> Posterior:
     )
     points, diverging = np.empty((CHAINS, 0, density.size)), np.empty((CHAINS, 0), bool)
     while True:
-        log.info("Sampling on, as the chains do not agree yet" if points.size else "Sampling")
+        log.info("Sampling on, as the chains do not agree yet" if points.size else doing)
         run = nutpie.sample(
             compiled,
             draws=each,

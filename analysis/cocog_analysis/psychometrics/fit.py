@@ -168,7 +168,7 @@ def fit_psychometrics(
 ) -> Psychometrics:
     """Fit the hierarchical model to tidy main trials."""
     cells = count_cells(trials)
-    sampled = sample(curves(cells), draws, seed)
+    sampled = sample(curves(cells), draws, seed, "Fitting psychometric curves")
     named, owners = sampled.named, {"participant": EFFECTS, "continuum": EFFECTS[:2]}
     kept = {"population": np.concatenate([named[effect] for effect in EFFECTS], axis=-1)}
     own = {of: np.stack([named[f"{of}_{e}"] for e in owners[of]], axis=-2) for of in owners}

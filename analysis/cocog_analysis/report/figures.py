@@ -32,7 +32,7 @@ class Figures:
         self._names.add(stem)
         write_table(numbers.assign(simulated=self.simulated), self.folder / f"{stem}.csv")
         if self.simulated:
-            figure.text(0.997, 0.005, "simulated", color=GREY, size=8, ha="right", va="bottom")
+            figure.supxlabel("simulated answers", x=0.995, ha="right", color=GREY, size=8)
         uri = figure_uri(figure, self.folder / f"{stem}.svg")
         figure.set_layout_engine("none")
         figure.savefig(self.folder / f"{stem}.png", dpi=200)

@@ -14,6 +14,10 @@ REFERENCES = {
         "multidimensional mental representations of natural objects underlying human similarity "
         "judgements. Nature Human Behaviour, 4, 1173–1185. doi:10.1038/s41562-020-00951-3"
     ),
+    "Ho et al., 2008": (
+        "Ho, Y.-X., Landy, M. S., & Maloney, L. T. (2008). Conjoint measurement of gloss and "
+        "surface texture. Psychological Science, 19(2), 196–204."
+    ),
     "Oquab et al., 2024": (
         "Oquab, M., et al. (2024). DINOv2: Learning robust visual features without supervision. "
         "Transactions on Machine Learning Research. arXiv:2304.07193"

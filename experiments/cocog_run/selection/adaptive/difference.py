@@ -32,6 +32,8 @@ class DifferenceLearner:
             spread = np.linalg.inv(information.sum(axis=0) + np.eye(count) / PRIOR_SD**2)
             step = spread @ (picked - mean.sum(axis=0) - (effects - PRIOR_MEAN) / PRIOR_SD**2)
             effects = effects + step / max(1, abs(step).max())
+            if abs(step).max() < 1e-3:
+                break
         apart = 2 * (np.eye(count) - 1 / count) / (count - 1)  # gives a difference's mean variance
         information = _moments(self._design(self.candidates), effects)[1]
         after = np.linalg.inv(np.linalg.inv(spread) + information)
