@@ -52,6 +52,7 @@ nav:
           - guides/feature-tasks.md
       - Analyse and share:
           - guides/analysis.md
+          - guides/compare.md
           - guides/features.md
           - guides/import.md
           - guides/export.md
@@ -60,6 +61,7 @@ nav:
       - explanations/retouching.md
       - explanations/verification.md
       - explanations/psychometrics.md
+      - explanations/comparison.md
       - explanations/adaptive.md
       - explanations/features.md
       - limits.md
@@ -70,6 +72,7 @@ nav:
           - results/priors.md
           - results/banks.md
           - results/sdxl.md
+          - results/comparison.md
           - results/features.md
           - results/adaptive.md
           - results/lab.md

@@ -1,5 +1,6 @@
 import json
 import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "screen" in item.fixturenames:
             item.add_marker("slow")
+
+
+@pytest.fixture
+def short_chains(monkeypatch):
+    """For tests of a whole analysis that are not about its convergence."""
+    from cocog_analysis.features import analysis
+    from cocog_analysis.mixed import sampling
+
+    monkeypatch.setattr(analysis, "fit_choices", partial(analysis.fit_choices, sweeps=20))
+    monkeypatch.setattr(sampling, "DRAWS", 100)
+    monkeypatch.setattr(sampling, "MOST_DRAWS", 100)
 
 
 class Outcome(NamedTuple):

@@ -94,6 +94,7 @@ def test_names_stay_text_and_too_few_answers_are_refused():
         fit(choices.take(np.arange(19)))
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_path):
     settings = "selection: {method: adaptive}\nanalysis: {draws: 50}"
     study = toy_study(tmp_path, "odd-one-out", settings)
@@ -112,6 +113,7 @@ def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_pat
 
 
 @pytest.mark.parametrize("aim", ["weights", "continua"])
+@pytest.mark.usefixtures("short_chains")
 def test_the_example_studies_run(tmp_path, aim):
     shutil.copy(ROOT / "experiments" / f"adaptive-{aim}.yaml", tmp_path / "study.yaml")
     study = Study.open(tmp_path)

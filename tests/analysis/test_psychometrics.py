@@ -95,6 +95,15 @@ def test_picking_the_probe_itself_is_not_counted(tmp_path):
     assert (cells["toward"] == cells["n"] * (cells["side"] < 0)).all()
 
 
+@pytest.mark.slow
+def test_a_sham_that_moves_choices_is_a_fault_and_no_success(tmp_path):
+    study = toy_study(tmp_path, continua=2)
+    study.simulate(4)
+    trials = study.trials().query("kind == 'main'").assign(control="sham")
+    verdict = fit_psychometrics(trials, draws=100, seed=1, simulated=True).verdict
+    assert "moved choices, which they should not" in verdict and "as intended" not in verdict
+
+
 def test_a_single_continuum_shows_its_effect_but_does_not_generalise(tmp_path):
     fit = fitted(toy_study(tmp_path, settings="session: {repeats: 12}", continua=1, slope=0.8), 10)
     assert fit.continua["c1"].direction == 1 and not fit.summary()["effect"]

@@ -91,6 +91,7 @@ def test_a_person_is_told_each_question_and_it_is_logged(pair, screen, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_chains")
 def test_a_hypothesis_is_rehearsed_up_to_its_figures(tmp_path):
     settings = """session: {conditions: {x: , y: }, repeats: 3}
 simulation: {conditions: {y: {RED: "0,2", green: 0.2, blue: 0.2}}}

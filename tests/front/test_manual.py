@@ -4,7 +4,6 @@ import re
 import runpy
 import shlex
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -38,21 +37,16 @@ def test_every_link_leads_to_a_file():
             assert (page.parent / target).exists(), (page.name, target)
 
 
-@pytest.fixture
-def short_chains(monkeypatch):
-    """The feature model's convergence has tests of its own."""
-    from cocog_analysis.features import analysis
-
-    monkeypatch.setattr(analysis, "fit_choices", partial(analysis.fit_choices, sweeps=20))
-
-
 @pytest.mark.slow
 @pytest.mark.usefixtures("short_chains")
-def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data):
+def test_real_photos_go_from_init_to_report(tmp_path, cocog, data):
+    """With the lighter of the two spaces for photos."""
     (photos := tmp_path / "photos").mkdir()
     for photo in sorted((data / "things/photos").iterdir())[::8]:
         shutil.copy(photo, photos)
     assert cocog("init", tmp_path, "--images", photos, "--task", "2afc").code == 0
+    settings = tmp_path / "study.yaml"
+    settings.write_bytes(settings.read_bytes().replace(b"things-siglip", b"things-small"))
     assert cocog("bank", tmp_path).code == 0
     planned = Study.open(tmp_path).bank.trials.query("kind == 'main'")
     assert planned["continuum"].nunique() >= 4
@@ -60,6 +54,8 @@ def test_real_photos_go_from_init_to_report_unedited(tmp_path, cocog, data):
     summary = cocog("analyze", tmp_path, "--json").json
     assert summary["participants"] == 4 and summary["trials"] == 4 * 4 * len(planned)
     assert summary["psychometrics"]["slope"]["low"] > 0
+    assert any(one["confounded"] for one in summary["comparison"]["concepts"].values())
+    assert "no evidence for" in summary["psychometrics"]["verdict"] and summary["bank_warnings"]
     assert summary["encoder"]["accuracy"] > summary["encoder"]["chance"] + 0.1
 
 
@@ -81,8 +77,6 @@ def photos(tmp_path, monkeypatch):
 def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, photos, screen):
     text = (DOCS / "tutorial.md").read_text(encoding="utf-8")
     monkeypatch.setattr("cocog._starter.PHOTOS_EACH", 1)
-    monkeypatch.setattr("cocog_analysis.mixed.sampling.DRAWS", 50)
-    monkeypatch.setattr("cocog_analysis.mixed.sampling.MOST_DRAWS", 50)
     monkeypatch.chdir(tmp_path)
     settings, said = tmp_path / "my-study/study.yaml", {}
     for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", text, re.DOTALL):

@@ -62,6 +62,7 @@ def test_a_photographer_does_not_become_food(cocog, tmp_path):
     assert result["accepted"] == [] and "renderer: sdxl" in result["refused"]["camera.png"]
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_the_demo_on_photos_ends_in_a_report(cocog, tmp_path, monkeypatch):
     monkeypatch.setattr(commands, "_DEMO_CONCEPTS", ("green",))
     monkeypatch.setattr("cocog_stim.renderers.retouch.picking.SURVEYED", 2)

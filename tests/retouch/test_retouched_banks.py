@@ -223,3 +223,18 @@ def test_a_dry_run_gives_the_time_and_writes_nothing(base, tmp_path):
 def test_designs_that_need_a_generator_are_refused(base):
     with pytest.raises(ValidationError, match="`samples` needs `renderer: creatures` or"):
         BankSettings(**base | {"continua": [{"samples": 3}]})
+
+
+@pytest.mark.slow
+def test_a_grid_is_one_photo_in_which_each_concept_varies_at_every_level_of_the_other(build):
+    bank = build(continua=[{"design": "crossed", "concept": ["red", "light"]}], levels=3)
+    grid = bank.stimuli.query("role == 'grid'").sort_values(["level_red", "level_light"])
+    colours = discs.lab([bank.image(name) for name in grid.index]).reshape(3, 3, 3)
+    assert (np.diff(colours[..., 1], axis=0) > 0).all() and (
+        np.diff(colours[..., 0], axis=1) > 0
+    ).all()
+    assert grid["source"].nunique() == 1 and set(bank.grids["red-by-light"]["verdicts"]) == {
+        "red",
+        "light",
+    }
+    assert "1 grid of one picture, crossing red and light" in " ".join(sentences(None, bank, None))

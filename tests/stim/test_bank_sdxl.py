@@ -123,3 +123,16 @@ def test_a_trained_prior_and_its_guidance_decide_the_embeddings(base, tmp_path, 
     expected = prior.sample(targets, seeds, guidance=2)
     assert np.array([call[0] for call in drawn]) == pytest.approx(expected, abs=1e-3)
     assert bank.manifest["prior"] == {"kind": "diffusion", "hash": prior.hash}
+
+
+@pytest.mark.slow
+def test_a_grid_asks_for_every_combination_with_one_seed(base, tmp_path, drawn):
+    bank = paint.builder(base, tmp_path)(
+        continua=[{"design": "crossed", "concept": ["red", "blue"]}], levels=3
+    )
+    asked = concepts(drawn).reshape(3, 3, 3)
+    assert len({seed for _, seed, *_ in drawn}) == 1 and list(bank.grids) == ["red-by-blue"]
+    assert (np.diff(asked[..., 0], axis=0) > 0.01).all() and np.ptp(
+        asked[..., 0], axis=1
+    ).max() < 1e-3
+    assert (np.diff(asked[..., 2], axis=1) > 0.01).all() and np.ptp(asked[..., 1]) < 1e-3

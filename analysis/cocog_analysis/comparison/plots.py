@@ -33,7 +33,7 @@ def plot_slopes(result: Comparison, figures: Figures) -> str:
         axes = figure.subplots()
         forest(axes, shown, np.where(shown["of"] == "sham", GREY, BLUE))
         own = table[table["of"] == "continuum"]
-        places = own["concept"].map({name: at for at, name in shown["label"].items()}) + 0.22
+        places = pd.Index(shown["label"]).get_indexer(own["concept"]) + 0.22
         axes.plot(own["value"], places, "|", color=ORANGE, markersize=7, label="single pictures")
         axes.set_xlabel("slope: logits for each unit of level, with 95% interval")
         if len(own):
