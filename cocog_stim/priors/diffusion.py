@@ -1,20 +1,15 @@
 """The diffusion prior of CoCoG (Wei, Zou, Heinke & Liu, 2024), over whitened embeddings."""
 
 import warnings
-from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from diffusers import DPMSolverMultistepScheduler
 
-from cocog_stim.priors.guidance import Goal
 from cocog_stim.priors.network import Denoiser
-from cocog_stim.priors.prior import Arrays, content_hash, describe, start_sampling, write_arrays
+from cocog_stim.priors.prior import Arrays, Goals, Prior
 from cocog_stim.priors.steering import Steering
-from cocog_stim.priors.whitening import Whitening, as_stored
 from cocog_stim.spaces.space import Space
 
 TIMESTEPS = 1000
@@ -24,7 +19,7 @@ STEPS = 8
 _GUIDED_STEPS, _BLOCK = 2, 64
 
 
-class DiffusionPrior:
+class DiffusionPrior(Prior):
     """A trained denoiser, sampled on the CPU by DPM-Solver++ with classifier-free guidance.
 
     Only the noisiest steps are guided: later guidance throws samples off their target.
@@ -35,32 +30,16 @@ class DiffusionPrior:
     kind = "diffusion"
 
     def __init__(self, space: Space, arrays: Arrays) -> None:
-        self.space, self._arrays = space, arrays
-        self.whitening = Whitening(*(as_stored(arrays[name]) for name in Whitening._fields))
+        super().__init__(space, arrays)
         with torch.random.fork_rng(devices=[]):
             self.network = Denoiser(len(self.whitening.mean), len(space.labels))
         self.network.load_state_dict(tensors_under(NETWORK, arrays))
         self.network.eval().requires_grad_(False)
 
-    @cached_property
-    def hash(self) -> str:
-        return content_hash(describe(self), self._arrays)
-
-    def save(self, path: Path) -> None:
-        write_arrays(path, describe(self), self._arrays)
-
-    def sample(
-        self,
-        concepts: np.ndarray | None,
-        seeds: Sequence[int],
-        *,
-        guidance: float = 0.0,
-        goals: Sequence[Goal] = (),
+    def _whitened(
+        self, noise: np.ndarray, concepts: np.ndarray | None, guidance: float, goals: Goals
     ) -> np.ndarray:
-        noise = start_sampling(self.space, concepts, seeds, guidance, len(self.whitening.mean))
-        if not len(noise):
-            return noise.astype(np.float32)
-        steering = Steering(self.space, self.whitening, goals, len(seeds)) if goals else None
+        steering = Steering(self.space, self.whitening, goals, len(noise)) if goals else None
         condition = None if concepts is None else self.condition(concepts)
         scheduler = _solver()
         points = torch.from_numpy(noise).float()
@@ -72,8 +51,7 @@ class DiffusionPrior:
             if steering and step < len(scheduler.timesteps):
                 clean = torch.from_numpy(steering.nudge(clean.numpy())).float()
             points = scheduler.step(clean, timestep, points).prev_sample
-        settled = steering.settle(points.numpy()) if steering else points.numpy()
-        return self.whitening.restore(settled).astype(np.float32)
+        return steering.settle(points.numpy()) if steering else points.numpy()
 
     def condition(self, concepts: np.ndarray) -> torch.Tensor:
         """Concepts (n, concepts) as the network takes them."""

@@ -1,21 +1,13 @@
 """The closed-form prior: embeddings and concepts taken to be jointly Gaussian."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from cocog_stim.priors.prior import Arrays, content_hash, describe, start_sampling, write_arrays
+from cocog_stim.priors.prior import Arrays, Goals, Prior
 from cocog_stim.priors.whitening import RANK, Whitening, as_stored, pool_concepts
 from cocog_stim.spaces.space import Space
 
-if TYPE_CHECKING:
-    from cocog_stim.priors.guidance import Goal
 
-
-class GaussianPrior:
+class GaussianPrior(Prior):
     """In whitened coordinates `p(h)` is standard normal, and `c` bears on a few directions only.
 
     Along those orthonormal `directions` (concepts, features), `p(h | c)` has the mean
@@ -25,33 +17,17 @@ class GaussianPrior:
     kind = "gaussian"
 
     def __init__(self, space: Space, arrays: Arrays) -> None:
-        self.space = space
-        self._arrays = {name: as_stored(array) for name, array in arrays.items()}
-        self._whitening = Whitening(*(self._arrays[name] for name in Whitening._fields))
+        super().__init__(space, {name: as_stored(array) for name, array in arrays.items()})
 
-    @cached_property
-    def hash(self) -> str:
-        return content_hash(describe(self), self._arrays)
-
-    def save(self, path: Path) -> None:
-        write_arrays(path, describe(self), self._arrays)
-
-    def sample(
-        self,
-        concepts: np.ndarray | None,
-        seeds: Sequence[int],
-        *,
-        guidance: float = 0.0,
-        goals: Sequence["Goal"] = (),
+    def _whitened(
+        self, noise: np.ndarray, concepts: np.ndarray | None, guidance: float, goals: Goals
     ) -> np.ndarray:
-        points = start_sampling(self.space, concepts, seeds, guidance, len(self._whitening.mean))
-        if concepts is not None:
-            points = self._given(points, concepts, guidance)
-        if goals and len(points):
+        points = noise if concepts is None else self._given(noise, concepts, guidance)
+        if goals:
             from cocog_stim.priors.steering import Steering
 
-            points = Steering(self.space, self._whitening, goals, len(seeds)).settle(points)
-        return self._whitening.restore(points).astype(np.float32)
+            points = Steering(self.space, self.whitening, goals, len(points)).settle(points)
+        return points
 
     def _given(self, noise: np.ndarray, concepts: np.ndarray, guidance: float) -> np.ndarray:
         """Whitened samples of `p(h | c)^(1 + w) / p(h)^w`, from standard normal `noise`.

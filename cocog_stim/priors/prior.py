@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -13,6 +15,7 @@ from safetensors.numpy import save
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.seeds import generator
 from cocog_stim.io.files import check_format, write_bytes
+from cocog_stim.priors.whitening import Whitening, as_stored
 from cocog_stim.spaces.space import Space
 
 if TYPE_CHECKING:
@@ -22,21 +25,26 @@ FORMAT, VERSION = "cocog-prior", 1
 MAX_GUIDANCE = 20.0
 
 Arrays = Mapping[str, np.ndarray]
+Goals = Sequence["Goal"]
 
 
-class Prior(Protocol):
-    """A distribution `p(h | c)` over the embeddings of one space."""
+class Prior(ABC):
+    """A distribution `p(h | c)` over a space's embeddings. `arrays` include a `Whitening`."""
 
-    @property
-    def kind(self) -> str: ...
+    kind: str
 
-    @property
-    def space(self) -> Space: ...
+    def __init__(self, space: Space, arrays: Arrays) -> None:
+        self.space, self._arrays = space, arrays
+        self.whitening = Whitening(*(as_stored(arrays[name]) for name in Whitening._fields))
+        self._about = {"format": FORMAT, "version": VERSION, "kind": self.kind, "space": space.hash}
 
-    @property
+    @cached_property
     def hash(self) -> str:
         """SHA-256 of all that decides the samples."""
-        ...
+        return content_hash(self._about, self._arrays)
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, self._about, self._arrays)
 
     def sample(
         self,
@@ -44,7 +52,7 @@ class Prior(Protocol):
         seeds: Sequence[int],
         *,
         guidance: float = 0.0,
-        goals: Sequence["Goal"] = (),
+        goals: Goals = (),
     ) -> np.ndarray:
         """One embedding for each seed, as float32: (seeds, features).
 
@@ -52,30 +60,28 @@ class Prior(Protocol):
         `w` of classifier-free guidance. A sample depends on its own seed, concepts and goals, and
         on other samples only where a goal ties them together.
         """
-        ...
+        if not 0 <= guidance <= MAX_GUIDANCE:
+            raise CocogError(f"The guidance is {guidance:g}. Keep it from 0 to {MAX_GUIDANCE:g}.")
+        shape = (len(seeds), len(self.space.labels))
+        if concepts is not None and not (
+            np.shape(concepts) == shape and np.isfinite(concepts).all()
+        ):
+            raise CocogError(
+                f"Give {shape[1]} finite concept values for each of the {shape[0]} seeds; these "
+                f"have the shape {np.shape(concepts)}."
+            )
+        width = len(self.whitening.mean)
+        if not len(seeds):
+            return np.empty((0, width), np.float32)
+        noise = np.array([generator(int(seed), "prior").standard_normal(width) for seed in seeds])
+        points = self._whitened(noise, concepts, guidance, goals)
+        return self.whitening.restore(points).astype(np.float32)
 
-    def save(self, path: Path) -> None: ...
-
-
-def describe(prior: Prior) -> dict[str, Any]:
-    """The header of a prior's file."""
-    return {"format": FORMAT, "version": VERSION, "kind": prior.kind, "space": prior.space.hash}
-
-
-def start_sampling(
-    space: Space, concepts: np.ndarray | None, seeds: Sequence[int], guidance: float, width: int
-) -> np.ndarray:
-    """Check a request, and draw each seed's standard normal noise: (seeds, width)."""
-    if not 0 <= guidance <= MAX_GUIDANCE:
-        raise CocogError(f"The guidance is {guidance:g}. Keep it from 0 to {MAX_GUIDANCE:g}.")
-    shape = (len(seeds), len(space.labels))
-    if concepts is not None and (np.shape(concepts) != shape or not np.isfinite(concepts).all()):
-        raise CocogError(
-            f"Give {shape[1]} finite concept values for each of the {shape[0]} seeds; these have "
-            f"the shape {np.shape(concepts)}."
-        )
-    noise = [generator(int(seed), "prior").standard_normal(width) for seed in seeds]
-    return np.reshape(noise, (len(seeds), width))
+    @abstractmethod
+    def _whitened(
+        self, noise: np.ndarray, concepts: np.ndarray | None, guidance: float, goals: Goals
+    ) -> np.ndarray:
+        """Whitened samples from standard normal `noise` (samples, features)."""
 
 
 def content_hash(about: Mapping[str, Any], arrays: Arrays) -> str:

@@ -73,7 +73,7 @@ def test_gaussian_guidance_is_the_ratio_of_the_two_densities():
     prior = fit_gaussian(gaussian_pool(5000), bent_space())
     concepts, seeds = np.tile([0.7, 0.1, 0.4], (6000, 1)), range(6000)
     plain, guided = (
-        prior._whitening.whiten(prior.sample(concepts, seeds, guidance=w))
+        prior.whitening.whiten(prior.sample(concepts, seeds, guidance=w))
         @ prior._arrays["directions"].T
         for w in (0, 2)
     )
