@@ -1,5 +1,7 @@
 """`cocog space`: fit, score, name and show concept spaces."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -78,22 +80,30 @@ def fit(
     if sparsity is not None and not 0 <= sparsity <= 1:
         raise CocogError(f"--sparsity runs from 0 to 1, and {sparsity} was given.")
     with working():
+        from cocog_stim.spaces import stimuli as files
         from cocog_stim.spaces.space import check_vacant
-        from cocog_stim.spaces.stimuli import gather
 
         check_vacant(out)
-        stimuli = gather(features, images, names, backbone)
-        from cocog_stim.spaces.fitting import from_files
-        from cocog_stim.spaces.fitting.fit import Recipe
+        stimuli, simulated = files.gather(features, images, names, backbone), False
+        from cocog_stim.spaces.fitting import fit as fits
 
-        given = {"projector": kind, "concepts": concepts, "sparsity": sparsity}
-        recipe = Recipe.model_validate({**given, "device": device, "seed": seed})
-        if trials:
-            fitted = from_files.fit_to_trials(stimuli, trials, recipe)
+        if trials:  # each file is checked before any image is embedded
+            answers = files.read_answers(trials, stimuli)
+            fitting = partial(fits.fit_choices, choices=answers.choices, adaptive=answers.adaptive)
+            simulated = answers.simulated
         elif similarities:
-            fitted = from_files.fit_to_similarities(stimuli, similarities, dissimilarities, recipe)
+            pairs, values, simulated = files.read_ratings(similarities, stimuli, dissimilarities)
+            fitting = partial(fits.fit_similarities, pairs=pairs, values=values)
         elif embedding:
-            fitted = from_files.fit_to_embedding(stimuli, embedding, labels, recipe)
+            published = files.read_embedding(embedding, stimuli)
+            words = files.read_labels(labels, published.shape[1]) if labels else []
+            fitting = partial(fits.fit_embedding, embedding=published, labels=words)
+        given = {"projector": kind, "concepts": concepts, "sparsity": sparsity}
+        recipe = fits.Recipe.model_validate({**given, "device": device, "seed": seed})
+        backbone, rows = stimuli.embedded()
+        fitted = fitting(rows, recipe=recipe)
+        details = {**fitted.details, "simulated": simulated}
+        fitted = replace(fitted, backbone=backbone, details=details)
         fitted.save(out)
     about = fitted.details["fit"]
     result = {"concepts": len(fitted.labels), "simulated": fitted.simulated, **about}

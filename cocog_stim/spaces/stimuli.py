@@ -8,23 +8,14 @@ import numpy as np
 
 from cocog_stim.backbones import DINO, embed_files
 from cocog_stim.backbones.catalogue import spelt
-from cocog_stim.choice.rule import Choices
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.images import find_images
 from cocog_stim.io.users.names import match_names
 from cocog_stim.io.users.similarities import read_similarities
 from cocog_stim.io.users.tables import read_names
-from cocog_stim.io.users.trials import (
-    answered_main_trials,
-    flagged,
-    mapped,
-    read_trials,
-    table_choices,
-    trial_form,
-)
+from cocog_stim.io.users.trials import Answers, read_trials, some_stimuli, table_answers
 from cocog_stim.spaces.space import Space
-from cocog_stim.tasks import CHOICE_TASKS
 
 MAX_COLUMNS, MAX_VALUES, _LARGEST = 32_768, 500_000_000, 1e12
 
@@ -69,15 +60,6 @@ class Stimuli:
                 "order, give --names.",
                 *(path, ", ".join(self.names[:3])),
             )
-
-
-@dataclass(frozen=True)
-class Answers:
-    """Choices, a mask of those whose trial was picked adaptively, and whether a model gave them."""
-
-    choices: Choices
-    adaptive: np.ndarray
-    simulated: bool
 
 
 def gather(
@@ -153,16 +135,10 @@ def read_embedding(path: Path, stimuli: Stimuli) -> np.ndarray:
 def read_answers(path: Path, stimuli: Stimuli) -> Answers:
     """The answered main trials in a file, as rows of the stimuli."""
     table = read_trials(path)
-    tidy = trial_form(table) == "tidy"
-    table = answered_main_trials(table) if tidy else table
-    choices = table_choices(table, stimuli.names or len(stimuli))
-    first = table.text(CHOICE_TASKS[choices.task].columns[1] if tidy else "a").iloc[0]
-    if match_names([first], stimuli.names)[0] < 0:
+    answers = table_answers(table, stimuli.names or len(stimuli))
+    if match_names(some_stimuli(table), stimuli.names).max() < 0:
         stimuli.warn_of_order(path)
-    adaptive = np.zeros(len(choices), dtype=bool)
-    if table.has("selected_by"):
-        adaptive = mapped(table.text("selected_by"), str.casefold) == "adaptive"
-    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()))
+    return answers
 
 
 def read_ratings(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cocog_stim.core.errors import CocogError
-from cocog_stim.io.users.trials import match_names, read_choices
+from cocog_stim.io.users.names import match_names
+from cocog_stim.io.users.trials import read_choices
 
 NAMES = ["pets/cat.jpg", "dog.png", "käse.jpg", "none"]
 TIDY = "participant,task,query,option_1,option_2,option_3,chosen,rt"

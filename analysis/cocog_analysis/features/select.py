@@ -17,14 +17,7 @@ from cocog_stim.core.progress import log
 from cocog_stim.io.files import read_versioned, write_json
 from cocog_stim.io.pages import write_page
 from cocog_stim.io.users.similarities import Similarities, read_similarities
-from cocog_stim.io.users.tables import Table
-from cocog_stim.io.users.trials import (
-    answered_main_trials,
-    flagged,
-    read_trials,
-    table_choices,
-    trial_form,
-)
+from cocog_stim.io.users.trials import read_trials, some_stimuli, table_answers
 
 FEWEST_SWEEPS, MOST_SWEEPS = 10, 10_000_000
 _FORMAT = "cocog-features"
@@ -90,33 +83,19 @@ def select_features(
             fit_similarities, rated.matrix, values, prior=prior, simulated=rated.simulated
         )
     elif trials:
-        answers = read_trials(Path(trials))
-        if trial_form(answers) == "tidy":
-            answers = answered_main_trials(answers)
-        shown = [answers.text(name) for name in ("a", "option_1") if answers.has(name)]
-        table = table.facing(set().union(*shown))
-        fitting = partial(
-            fit_choices,
-            table_choices(answers, table.stimuli),
-            table.values,
-            simulated=bool(flagged(answers, "simulated").any()),
-            adaptive=_adaptive(answers),
-        )
+        recorded = read_trials(Path(trials))
+        table = table.facing(some_stimuli(recorded))
+        answers = table_answers(recorded, table.stimuli)
+        fitting = partial(fit_choices, features=table.values, **vars(answers))
     listed = read_frequencies(Path(frequencies), table.names) if frequencies else None
     if out is not None:
         _claim(Path(out))
-    fit = fitting(table.names, seed=seed, frequencies=listed, sweeps=sweeps)
+    fit = fitting(names=table.names, seed=seed, frequencies=listed, sweeps=sweeps)
     if out is not None:
         write_json(Path(out) / "summary.json", {"format": _FORMAT, "version": 1, **fit.summary()})
         fit.save(out)
         write_page(Path(out) / "report.html", "Feature model", section(fit))
     return fit
-
-
-def _adaptive(trials: Table) -> np.ndarray | None:
-    if not trials.has("selected_by"):
-        return None
-    return trials.text("selected_by").str.casefold().str.contains("adaptive").to_numpy(dtype=bool)
 
 
 def _claim(folder: Path) -> None:

@@ -33,7 +33,7 @@ from cocog_stim.choice.scores import losses, triplet_groups
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log, track
 from cocog_stim.core.seeds import derive_seed, generator
-from cocog_stim.io.users.trials import flagged, read_trials, table_choices
+from cocog_stim.io.users.trials import read_trials, table_answers
 from cocog_stim.spaces.stimuli import read_array
 
 FEWEST_TRIPLETS = 20
@@ -56,17 +56,17 @@ def replay_files(embedding: Path, population: Path, trials: Path, *, seed: int) 
     check_size(concepts.shape[1], embedding)
     if not concepts.any():
         raise CocogError(f"{embedding} holds only zeros. Name a matrix of concepts.")
-    tables = [read_trials(path) for path in (population, trials)]
-    others, people = (table_choices(table, len(concepts)) for table in tables)
-    for path, choices in ((population, others), (trials, people)):
+    paths = population, trials
+    earlier, own = (table_answers(read_trials(path), len(concepts)) for path in paths)
+    others, people = earlier.choices, own.choices
+    for path, choices in zip(paths, (others, people), strict=True):
         if choices.participants is None or (choices.votes.sum(axis=1) != 1).any():
             raise CocogError(f"{path} needs a `participant` column, and one answer in each row.")
     if others.task != people.task:
         raise CocogError(f"{population} is {others.task}, but {trials} is {people.task}.")
-    simulated = [bool(flagged(table, "simulated").any()) for table in tables]
-    if simulated[0] != simulated[1]:
+    if earlier.simulated != own.simulated:
         raise CocogError(f"Only one of {population} and {trials} is simulated. Use one kind.")
-    return replay(concepts, others, people, seed=seed).summary(seed) | {"simulated": simulated[1]}
+    return replay(concepts, others, people, seed=seed).summary(seed) | {"simulated": own.simulated}
 
 
 def replay(

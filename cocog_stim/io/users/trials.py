@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from unicodedata import normalize
@@ -24,13 +25,22 @@ FORMS = {"odd": OddOneOut.name, "votes": TwoAfc.name}
 """The task of each form of file that does not name it."""
 
 
+@dataclass(frozen=True)
+class Answers:
+    """Choices, a mask of those whose trial was picked adaptively, and whether a model gave them."""
+
+    choices: Choices
+    adaptive: np.ndarray
+    simulated: bool
+
+
 def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
     """Read tidy trials, `a,b,odd[,participant]` or `query,a,b,votes_a,votes_b`.
 
     `stimuli` names the rows of the feature matrix, or counts them. Cells hold such names or
     0-based row numbers. Three columns of numbers without a header are `a,b,odd`, as in THINGS.
     """
-    return table_choices(read_trials(path), stimuli)
+    return table_answers(read_trials(path), stimuli).choices
 
 
 def read_trials(path: Path, expect: Sequence[str] = ()) -> Table:
@@ -54,8 +64,8 @@ def trial_form(table: Table) -> Literal["tidy", "votes", "odd"]:
     )
 
 
-def table_choices(table: Table, stimuli: Sequence[str] | int) -> Choices:
-    """As `read_choices`, from a table that is already in memory."""
+def table_answers(table: Table, stimuli: Sequence[str] | int) -> Answers:
+    """The answered main trials of a table, with the stimuli as in `read_choices`."""
     form = trial_form(table)
     if form == "tidy":
         table = answered_main_trials(table)
@@ -73,11 +83,8 @@ def table_choices(table: Table, stimuli: Sequence[str] | int) -> Choices:
         votes = triplets[:, -option_count(task) :] == rows[:, 3:]
         table.refuse(~votes.any(axis=1), "`chosen` is none of the trial's options.")
     elif form == "votes":
-        task, triplets, votes = (
-            FORMS[form],
-            stimulus_rows(table, VOTES[:3], stimuli),
-            read_votes(table),
-        )
+        task, triplets = FORMS[form], stimulus_rows(table, VOTES[:3], stimuli)
+        votes = read_votes(table)
     else:
         task, triplets = FORMS[form], stimulus_rows(table, ODD, stimuli)
         votes = np.tile(np.array([0, 0, 1], dtype=np.float32), (len(triplets), 1))
@@ -86,7 +93,16 @@ def table_choices(table: Table, stimuli: Sequence[str] | int) -> Choices:
     people = participant_ids(table) if table.has("participant") else None
     if people is not None and (people == "").all():
         people = None
-    return Choices(task, triplets, votes.astype(np.float32, copy=False), people)
+    choices = Choices(task, triplets, votes.astype(np.float32, copy=False), people)
+    adaptive = np.zeros(len(choices), dtype=bool)
+    if table.has("selected_by"):
+        adaptive = mapped(table.text("selected_by"), lambda by: "adaptive" in by.casefold()) > 0
+    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()))
+
+
+def some_stimuli(table: Table) -> list[str]:
+    """The cells of one column of stimuli, which show how a table of trials names them."""
+    return list(pd.unique(table.text("option_1" if trial_form(table) == "tidy" else "a")))
 
 
 def read_votes(table: Table) -> np.ndarray:
@@ -141,7 +157,7 @@ def mapped(cells: pd.Series | np.ndarray, function: Callable[[str], object]) -> 
 
 
 def answered_main_trials(table: Table) -> Table:
-    """The tidy rows that `table_choices` uses."""
+    """The tidy rows that `table_answers` uses."""
     return main_trials(table, answered=~unanswered(table))
 
 
