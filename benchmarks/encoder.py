@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch import nn
 
 from cocog_stim.choice.rule import probabilities
@@ -21,7 +22,6 @@ from cocog_stim.choice.scores import accuracy, score
 from cocog_stim.core.seeds import generator
 from cocog_stim.io.tables import write_table
 from cocog_stim.io.users.trials import read_choices
-from cocog_stim.spaces.fitting.agreement import reproducibility
 from cocog_stim.spaces.fitting.fit import Recipe, fit_choices, fit_embedding
 from cocog_stim.spaces.fitting.objectives import choice_loss, validation_trials
 from cocog_stim.spaces.recipes import things
@@ -32,6 +32,18 @@ DATA = Path(os.environ["COCOG_DATA"])
 THINGS, MATERIALS, SEEDS = DATA / "things", DATA / "materials", (0, 1, 2)
 CLIP, VICE = read_array(THINGS / "clip_vit_b32.npy"), read_array(THINGS / "vice_42.npy")
 TRAIN, TEST = (read_choices(THINGS / name, len(CLIP)) for name in ("train.csv", "test.csv"))
+
+
+def reproducibility(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each concept's correlation with its partner in a second fit, or 0 if none is left for it.
+
+    Both are (stimuli, concepts). No concept serves as the partner of two.
+    """
+    correlations = np.corrcoef(first.T, second.T)[: first.shape[1], first.shape[1] :]
+    own, partners = linear_sum_assignment(correlations, maximize=True)
+    matched = np.zeros(first.shape[1])
+    matched[own] = correlations[own, partners]
+    return matched
 
 
 def row(measure, figure):

@@ -37,7 +37,7 @@ _MODEL = ("config.json", "model.safetensors")
 _DINO = _Source(
     "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88_000_000, _MODEL
 )
-_SOURCES = {
+_MODELS = {
     **dict.fromkeys(_DINO_SIZES, _DINO),
     CLIP_H: _Source("laion/CLIP-ViT-H-14-laion2B-s32B-b79K", "main", 3_940_000_000),
     CLIP_B: _Source("laion/CLIP-ViT-B-32-laion2B-s34B-b79K", "main", 605_000_000),
@@ -53,9 +53,6 @@ _SOURCES = {
         1_535_000_000,
         (*_MODEL, "tokenizer_config.json", "tokenizer.json"),
     ),
-}
-_MODELS = {
-    **_SOURCES,
     SAM: _Source(
         "facebook/sam2.1-hiera-tiny",
         "de431c4043854a71d8101e17995dfe596bf101a5",
@@ -63,6 +60,7 @@ _MODELS = {
         _MODEL,
     ),
 }
+_BACKBONES = [name for name in _MODELS if name != SAM]
 
 
 class Backbone(Protocol):
@@ -97,8 +95,8 @@ def check_backbone(name: str) -> None:
     """Refuse a name that `load_backbone` does not know."""
     if name.startswith(OWN_CLIP):
         _own_files(name)
-    elif name not in _SOURCES:
-        hint = suggest(name, [*_SOURCES, f"{OWN_CLIP}FOLDER"])
+    elif name not in _BACKBONES:
+        hint = suggest(name, [*_BACKBONES, f"{OWN_CLIP}FOLDER"])
         raise CocogError(f"There is no backbone {name!r}. {hint}")
 
 

@@ -50,13 +50,10 @@ class Dino:
         return np.array([features[row] for row in range(len(images))], np.float32)
 
     def trace(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self._pooled(self._inputs(pixels))
-
-    def _inputs(self, pixels: torch.Tensor) -> torch.Tensor:
         shape = self._shape(pixels.shape[3], pixels.shape[2])[::-1]
         scaled = functional.interpolate(pixels, shape, mode="bicubic", antialias=True)
         mean, spread = (scaled.new_tensor(one)[:, None, None] for one in (_MEAN, _SPREAD))
-        return ((scaled - mean) / spread).to(self._model.device)
+        return self._pooled(((scaled - mean) / spread).to(self._model.device))
 
     def _pooled(self, inputs: torch.Tensor) -> torch.Tensor:
         tokens = self._model(inputs).last_hidden_state

@@ -1,5 +1,7 @@
 """Model files from the Hugging Face hub. The network is used only for what is not yet here."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +43,25 @@ def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
 
     from cocog_stim.core.devices import pick_device
 
-    bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()  # it would list the weights of the parts that are not loaded
     try:
-        model = kind.from_pretrained(folder, dtype=torch.float32, **options)
+        with quiet(logging):  # it would list the weights of the parts that are not loaded
+            model = kind.from_pretrained(folder, dtype=torch.float32, **options)
     except (OSError, SafetensorError):
         raise CocogError(
             f"The model in {folder.parents[1]} is damaged. Delete that folder to download it again."
         ) from None
+    return model.eval().requires_grad_(False).to(pick_device())
+
+
+@contextmanager
+def quiet(logging: Any, *, warnings: bool = False) -> Iterator[None]:
+    """Hide the progress bars of transformers' or diffusers' `logging`, and by default warnings."""
+    bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
+    logging.disable_progress_bar()
+    logging.set_verbosity(verbosity if warnings else logging.ERROR)
+    try:
+        yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
-    return model.eval().requires_grad_(False).to(pick_device())

@@ -179,9 +179,8 @@ class Space:
         else:
             vouched = bool(backbone and self.backbone)
             problem = self._misfit(features) or signature.wrong_length(self._signature, features)
-            problem = problem or (
-                "" if vouched else signature.unfamiliar(self._signature, features)
-            )
+            if not (problem or vouched):
+                problem = signature.unfamiliar(self._signature, features)
         if problem:
             raise self._refusal(f"the features in {source}", problem)
 

@@ -5,7 +5,14 @@ from hypothesis import strategies as st
 
 from cocog_stim.choice.rule import evidence
 from cocog_stim.core.errors import CocogError
-from cocog_stim.creatures import FACTOR_RANGE, FACTORS, NUISANCE, draw, draw_posed, random_factors
+from cocog_stim.creatures.drawing import (
+    FACTOR_RANGE,
+    FACTORS,
+    NUISANCE,
+    draw,
+    draw_posed,
+    random_factors,
+)
 
 LOW, HIGH = FACTOR_RANGE
 LEVELS = np.linspace(LOW, HIGH, 7)

@@ -11,7 +11,7 @@ from cocog_stim.choice.scores import accuracy, losses, triplet_groups
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.trials import read_choices
 from cocog_stim.spaces.fitting import basis, objectives
-from cocog_stim.spaces.fitting.agreement import reproducibility, similarity_correlation
+from cocog_stim.spaces.fitting.agreement import similarity_correlation
 from cocog_stim.spaces.fitting.fit import Recipe, fit_choices, fit_embedding, fit_similarities
 from cocog_stim.spaces.fitting.pairs import pair_similarities
 from cocog_stim.spaces.projector import Projector
@@ -27,7 +27,9 @@ def test_choices_recover_planted_concepts_on_new_stimuli(task, projector):
     recipe = Recipe(projector=projector, concepts=6, sparsity=0.005)
     space = fit_choices(FEATURES, answers(task, TRUTH, 4000, votes=5), recipe)
     found = space.project(NEW_FEATURES)
-    assert reproducibility(NEW_TRUTH, found).min() > 0.9
+    count = NEW_TRUTH.shape[1]
+    alike = np.corrcoef(NEW_TRUTH.T, found.T)[:count, count:]
+    assert alike.max(axis=1).min() > 0.9 and len(set(alike.argmax(axis=1))) == count
     assert found.min() == 0 and found.std(axis=0).min() > 0
 
 
@@ -140,7 +142,6 @@ def test_agreement_matches_numpy():
     r = similarity_correlation(TRUTH, PAIRS, values, seed=0)
     assert r.value == pytest.approx(np.corrcoef((TRUTH @ TRUTH.T)[*PAIRS.T], values)[0, 1])
     assert r.value - 0.2 < r.low < r.value - 0.03  # wider than if pairs were independent
-    assert reproducibility(TRUTH, 3 * TRUTH[:, [2, 0, 1]]) == pytest.approx([1, 1, 1, 0])
 
 
 def test_hopeless_data_get_messages():

@@ -1,13 +1,12 @@
 """Load SDXL and its IP-Adapter from disk, and refuse files that do not fit together."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import diffusers
 import transformers
 from safetensors import SafetensorError, safe_open
 
+from cocog_stim.backbones.hub import quiet
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log
 from cocog_stim.renderers.sdxl.models import SdxlPlan, variant
@@ -17,7 +16,8 @@ def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
     """diffusers' stock pipeline with the adapter in place, on the CPU."""
     folder, adapter = plan.fetch()
     log.info("Loading SDXL from %s", folder)
-    with _without_bars():
+    drawing, reading = diffusers.utils.logging, transformers.utils.logging
+    with quiet(drawing, warnings=True), quiet(reading, warnings=True):
         try:
             pipeline = diffusers.StableDiffusionXLPipeline.from_pretrained(
                 folder,
@@ -33,7 +33,7 @@ def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
                 "Copy it again, or delete the folder if it was downloaded."
             ) from None
         try:
-            with _without_advice():
+            with quiet(drawing):  # of an unneeded image encoder, and a cast that changes nothing
                 pipeline.load_ip_adapter(
                     str(adapter.parent), "", adapter.name, image_encoder_folder=None
                 )
@@ -49,24 +49,3 @@ def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
         )
     pipeline.set_ip_adapter_scale(plan.settings.adapter_scale)
     return pipeline
-
-
-@contextmanager
-def _without_bars() -> Iterator[None]:
-    with ExitStack() as stack:
-        for library in (diffusers.utils.logging, transformers.utils.logging):
-            if library.is_progress_bar_enabled():
-                library.disable_progress_bar()
-                stack.callback(library.enable_progress_bar)
-        yield
-
-
-@contextmanager
-def _without_advice() -> Iterator[None]:
-    """Hide warnings about an image encoder that is not needed, and a cast that changes nothing."""
-    level = diffusers.utils.logging.get_verbosity()
-    diffusers.utils.logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        diffusers.utils.logging.set_verbosity(level)

@@ -14,7 +14,7 @@ from cocog_stim.backbones import CLIP_H
 from cocog_stim.backbones.hub import hub_file
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
-from cocog_stim.io.files import file_hash, read_text
+from cocog_stim.io.files import file_hash, located, read_text
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
 
 TURBO, BASE = "stabilityai/sdxl-turbo", "stabilityai/stable-diffusion-xl-base-1.0"
@@ -62,13 +62,14 @@ class SdxlPlan:
     @classmethod
     def of(cls, settings: SdxlSettings, folder: Path) -> Self:
         """Relative paths in `settings` start at `folder`."""
-        model = _NAMES.get(settings.model.casefold()) or _path(folder, settings.model)
+        folder = folder.absolute()
+        model = _NAMES.get(settings.model.casefold()) or located(folder, settings.model)
         if isinstance(model, Path):
             distilled, size, text_features = _inspect_model(model, settings.model)
         else:
             distilled, text_features = model == TURBO, _TEXT_FEATURES
             size = 512 if distilled else 1024
-        adapter = _path(folder, settings.adapter) if settings.adapter else None
+        adapter = located(folder, settings.adapter) if settings.adapter else None
         made, features = _inspect_adapter(adapter) if adapter else (_TEXT_FEATURES, _CLIP_FEATURES)
         if made != text_features:
             raise CocogError(
@@ -194,11 +195,6 @@ def variant(folder: Path) -> str | None:
 def _weights(folder: Path, part: str) -> list[Path]:
     files = sorted((folder / part).glob("*.safetensors"))
     return [file for file in files if ".fp16" in file.name] or files
-
-
-def _path(folder: Path, name: str) -> Path:
-    """A path of `study.yaml`, which may have been written on Windows."""
-    return (folder / Path(name.replace("\\", "/")).expanduser()).absolute()
 
 
 def _inspect_model(folder: Path, name: str) -> tuple[bool, int, int]:

@@ -1,7 +1,6 @@
-"""How concepts agree with rated similarities, and with the concepts of another fit."""
+"""How concepts agree with rated similarities."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 
 from cocog_stim.choice.scores import Estimate
@@ -31,15 +30,3 @@ def similarity_correlation(
     spreads = (n * total(x * x) - sx**2) * (n * total(y * y) - sy**2)
     drawn = (n * total(x * y) - sx * sy)[spreads > 1e-9] / np.sqrt(spreads[spreads > 1e-9])
     return Estimate(float(np.mean(x * y)), *np.quantile(drawn, [0.025, 0.975]).tolist())
-
-
-def reproducibility(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Each concept's correlation with its partner in a second fit, or 0 if none is left for it.
-
-    Both are (stimuli, concepts). No concept serves as the partner of two.
-    """
-    correlations = np.corrcoef(first.T, second.T)[: first.shape[1], first.shape[1] :]
-    own, partners = linear_sum_assignment(correlations, maximize=True)
-    matched = np.zeros(first.shape[1])
-    matched[own] = correlations[own, partners]
-    return matched

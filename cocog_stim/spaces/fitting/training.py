@@ -94,7 +94,7 @@ class _Descent:
         self._scales = (basis.variances + _KNEE).rsqrt()[:, None].to(device)
         start = rng.normal(0, _START, (len(self._scales), concepts)).astype(np.float32)
         self._free = [torch.from_numpy(start).to(device), torch.zeros(concepts, device=device)]
-        self._average = self._copies(self._free)
+        self._average = [part.clone() for part in self._free]
         groups = [
             {"params": [part.requires_grad_()], "lr": rate}
             for part, rate in zip(self._free, (_RATE, _BIAS_RATE), strict=True)
@@ -129,13 +129,9 @@ class _Descent:
         return torch.addmm(bias, self._values, coefficients).relu()
 
     def state(self) -> list[torch.Tensor]:
-        return self._copies(self._average)
+        return [part.clone() for part in self._average]
 
     @torch.no_grad()
     def restore(self, state: list[torch.Tensor]) -> None:
         for part, saved in zip([*self._free, *self._average], 2 * state, strict=True):
             part.copy_(saved)
-
-    @staticmethod
-    def _copies(parts: list[torch.Tensor]) -> list[torch.Tensor]:
-        return [part.detach().clone() for part in parts]

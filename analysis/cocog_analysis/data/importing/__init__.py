@@ -3,6 +3,5 @@
 from cocog_analysis.data.importing.convert import import_trials
 from cocog_analysis.data.importing.folder import read_imported
 from cocog_analysis.data.importing.layout import Layout
-from cocog_analysis.data.importing.tally import Imported
 
-__all__ = ["Imported", "Layout", "import_trials", "read_imported"]
+__all__ = ["Layout", "import_trials", "read_imported"]

@@ -44,9 +44,7 @@ def run_chains(
 
     A run that is followed by another counts as its warm-up.
     """
-    from cocog_analysis.features.sampler.model import (
-        sample,  # slow, so after the input has been checked
-    )
+    from cocog_analysis.features.sampler.model import sample  # slow, so after checking the input
 
     rng = generator(seed, "feature chains")
     starts = [likelihood.start(rng) for _ in range(CHAINS)]
