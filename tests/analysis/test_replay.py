@@ -58,8 +58,19 @@ def test_a_saving_beyond_the_pool_is_a_lower_bound_and_a_harmful_selector_saves_
     random = 1 - 0.01 * np.log1p(np.minimum(COUNTS, 150))[None]
     summary = Curves(random[:, :10] - 0.1, random, np.array([150])).summary(0)
     assert summary["savings"] == {"50": 3, "100": 1.5, "200": None}
-    assert summary["lower_bounds"] == ["50", "100"]
+    assert (summary["lower_bounds"], summary["savings_intervals"]) == (["50", "100"], {})
     assert Curves(random[:, :10] + 0.1, random, np.array([150])).saving(50) == 0
+
+
+@pytest.mark.slow
+def test_one_person_gets_intervals_of_some_width():
+    population, person = crowd(TASK, 10, 60)[0], crowd(TASK, 1, 200, seed=1, prefix="q")[0]
+    summary = replay(CONCEPTS, population, person, seed=0, most=50).summary(0)
+    ((low, high),) = summary["savings_intervals"].values()
+    assert 0 <= low < summary["savings"]["50"] <= high
+    assert summary["advantage"].pop("0") == {"value": 0, "low": None, "high": None}
+    for curve in (summary["advantage"], *summary["log_loss"].values()):
+        assert all(one["low"] < one["value"] < one["high"] for one in curve.values())
 
 
 def test_the_selector_sees_an_answer_only_after_picking_its_trial():

@@ -11,14 +11,17 @@ from cocog_stim.io.pages import BLUE, GREY, figure_uri, plotting, render
 
 def sentences(summary: dict[str, Any]) -> list[str]:
     lines = []
-    for count, (low, high) in summary["savings_intervals"].items():
+    for count in (count for count, saving in summary["savings"].items() if saving is not None):
         least = "at least " if count in summary["lower_bounds"] else ""
-        interval = f" (95% interval {low:.1f} to {high:.1f})" if summary["participants"] > 1 else ""
+        ends = summary["savings_intervals"].get(count)
+        interval = f" (95% interval {ends[0]:.2f} to {ends[1]:.2f})" if ends else ""
         lines.append(
             f"To match {count} adaptive trials, random selection needs "
             f"{least}{summary['savings'][count]:.2f} times as many{interval}."
         )
     lines = lines or ["Nobody answered enough trials to measure a saving; that takes about 65."]
+    if summary["participants"] == 1:
+        lines.append("With one person, intervals are over parts of their trials, not over people.")
     return ["These answers are simulated."] * summary["simulated"] + lines
 
 
@@ -47,7 +50,10 @@ def page(summary: dict[str, Any], trials: Path) -> Markup:
 
 def _band(axes: Axes, curve: dict[str, dict[str, float]]) -> None:
     counts = [int(count) for count in curve]
-    low, value, high = ([one[key] for one in curve.values()] for key in ("low", "value", "high"))
+    low, value, high = (
+        [one["value"] if one[key] is None else one[key] for one in curve.values()]
+        for key in ("low", "value", "high")
+    )
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.fill_between(counts, low, high, color=BLUE, alpha=0.18, linewidth=0)
     axes.plot(counts, value, ".-", color=BLUE)

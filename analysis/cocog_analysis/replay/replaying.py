@@ -101,7 +101,11 @@ def replay(
         _person(concepts, prior, one, folds, most, derive_seed(seed, "person", number))
         for number, one in enumerate(track(enough, f"Replaying {len(enough)} people"))
     ]
-    return Curves(*(np.array(part) for part in zip(*curves, strict=True)))
+    means = [
+        [part.mean(axis=0) for part in (one.adaptive, one.random, one.pools)] for one in curves
+    ]
+    adaptive, random, pools = map(np.array, zip(*means, strict=True))
+    return Curves(adaptive, random, pools, curves[0] if len(curves) == 1 else None)
 
 
 def sideless_prior(concepts: np.ndarray, population: Choices, seed: int) -> Belief:
@@ -138,8 +142,8 @@ def _calibrated(concepts: np.ndarray, population: Choices) -> np.ndarray:
 
 def _person(
     concepts: np.ndarray, prior: Belief, person: Choices, folds: int, most: int, seed: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """One person's two curves and pool size. Repeats of a triplet stay on one side of a split."""
+) -> Curves:
+    """One person's curves for each split. Repeats of a triplet stay on one side of a split."""
     rng, groups = generator(seed, "splits"), triplet_groups(person)
     fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
     adaptive, random, sizes = [], [], []
@@ -153,7 +157,8 @@ def _person(
             picked = answers_of(person, concepts, rng.permutation(pool)[: COUNTS[-1]])
             random.append(learning_curve(prior, picked, held_out, COUNTS))
         sizes.append(len(pool))
-    return np.mean(adaptive, axis=0), np.mean(random, axis=0), float(np.mean(sizes))
+    orders = np.reshape(random, (folds, _ORDERS, -1))
+    return Curves(np.array(adaptive), orders.mean(axis=1), np.array(sizes))
 
 
 def adaptive_picks(
