@@ -16,7 +16,7 @@ from cocog_stim.backbones.catalogue import cache_key, load_backbone
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import track
 from cocog_stim.io.files import cache_folder, file_hash, write_bytes
-from cocog_stim.io.images import load_image
+from cocog_stim.io.images import load_image, may_be_deep
 
 VERSION = 1
 """Raise it whenever the same file and backbone would give another embedding."""
@@ -76,7 +76,8 @@ def _entry(folder: Path, picture: Path) -> Path:
     if not picture.is_file():
         raise CocogError(f"{picture}: there is no such image. Check the path.")
     digest = file_hash(picture)
-    return folder / digest[:2] / f"{digest[2:40]}.safetensors"
+    mark = "-deep" * may_be_deep(picture)  # entries without it took 12 bits for a dark 16
+    return folder / digest[:2] / f"{digest[2:40]}{mark}.safetensors"
 
 
 def _read(entry: Path) -> np.ndarray | None:

@@ -7,9 +7,11 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from cocog_stim.core.errors import CocogError
 
@@ -30,14 +32,36 @@ def replacing(path: Path) -> Iterator[Path]:
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A folder in `parent` for files that are moved out of it, removed afterwards.
 
-    Files from one of `tempfile`'s would keep its private permissions on Windows.
+    Files from one of `tempfile`'s would keep its private permissions on Windows. A lock
+    beside the folder shows that it is in use, since a lock ends with its process.
     """
-    folder = parent / f".scratch-{secrets.token_hex(4)}"
-    folder.mkdir(parents=True)
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_scratch(parent)
+    with _held(parent / f".scratch-{secrets.token_hex(4)}") as folder:
+        folder.mkdir()
+        yield folder
+
+
+def clear_scratch(parent: Path) -> None:
+    """Remove the scratch folders that killed processes left in `parent`."""
+    for path in list(parent.glob(".scratch-*")):
+        if re.fullmatch(r"\.scratch-[0-9a-f]{8}", path.name):
+            with suppress(OSError), _held(path):  # a lock's Timeout is an OSError
+                pass
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[Path]:
+    """Lock a scratch folder, and afterwards remove both."""
+    lock = folder.with_name(f"{folder.name}.lock")
+    (held := FileLock(lock)).acquire(timeout=0)
     try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+        held.release()
+        with suppress(OSError):
+            lock.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

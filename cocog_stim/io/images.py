@@ -2,11 +2,14 @@
 
 import io
 import os
+import re
 import struct
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +21,28 @@ from cocog_stim.core.progress import log
 
 MAX_PIXELS = 80_000_000
 MAX_BYTES = 500_000_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
-_KINDS = "JPEG, PNG, WebP or TIFF"
+FIRST_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+"""Those that the first banks were built from."""
+FORMATS = (*FIRST_FORMATS, "AVIF", "BMP", "GIF")
+_KINDS = "JPEG, PNG, WebP, TIFF, AVIF, BMP or GIF"
+_HEIC = (
+    "HEIC cannot be read; convert it to JPEG, with Export in Preview on a Mac or Save as in Photos "
+    "on Windows"
+)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """A folder's pictures, sorted by name. Names are POSIX paths below the folder."""
+    """A folder's pictures, sorted by name. Names are POSIX paths below the folder.
+
+    `skipped` gives the reason for each other file, and `copies` the original of each copy that
+    was taken out.
+    """
 
     names: list[str]
     paths: list[Path]
     skipped: dict[str, str]
+    copies: dict[str, str] = field(default_factory=dict)
 
 
 class _Unreadable(CocogError):
@@ -37,10 +51,27 @@ class _Unreadable(CocogError):
         self.reason = reason
 
 
-def load_image(path: Path) -> Image.Image:
-    """The picture in a file (the first, if it holds several), in RGB and without metadata."""
+def load_image(path: Path, *, enough: int | None = None) -> Image.Image:
+    """The picture in a file (the first, if it holds several), in RGB and without metadata.
+
+    A JPEG is decoded faster and smaller if sides of `enough` pixels will do.
+    """
     with _opened(Path(path)) as stored:
-        return _as_seen(stored)
+        if enough:
+            stored.draft(None, (enough, enough))
+        return _as_seen(stored, Path(path))
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The sides as they are stored, without decoding the picture."""
+    with _opened(path) as stored:
+        return stored.size
+
+
+def may_be_deep(path: Path) -> bool:
+    """Whether a file is a TIFF, or a PNG of 16 bits."""
+    with path.open("rb") as file:
+        return re.match(rb"II[*+]|MM\0|\x89PNG.{20}\x10", file.read(25), re.DOTALL) is not None
 
 
 def load_alpha(path: Path) -> Image.Image | None:
@@ -58,7 +89,7 @@ def png_of(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def find_images(folder: Path) -> Pool:
+def find_images(folder: Path, formats: Collection[str] = FORMATS) -> Pool:
     """Every readable picture in and below `folder`. Each other file is named in a warning."""
     folder = Path(folder)
     if not folder.is_dir():
@@ -66,7 +97,7 @@ def find_images(folder: Path) -> Pool:
     names, skipped = [], {}
     for name in sorted(path.relative_to(folder).as_posix() for path in _entries(folder)):
         try:
-            _check(folder / name)
+            _check(folder / name, formats)
             names.append(name)
         except _Unreadable as error:
             skipped[name] = error.reason
@@ -96,14 +127,16 @@ def _entries(folder: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in closed)
 
 
-def _check(path: Path) -> None:
+def _check(path: Path, formats: Collection[str]) -> None:
     if path.name.startswith("."):
         raise _Unreadable(path, "hidden")
     if path.is_dir():
         raise _Unreadable(path, "a folder that is closed, or was already read by another name")
     with _opened(path) as stored:
+        if stored.format in FORMATS and stored.format not in formats:
+            raise _Unreadable(path, f"the bank was built before {stored.format} could be read")
         stored.draft(None, (1, 1))  # a JPEG is read to its end, but decoded at an eighth the size
-        _as_seen(stored)
+        _as_seen(stored, path)
 
 
 @contextmanager
@@ -117,7 +150,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with (
             warnings.catch_warnings(action="ignore"),
             path.open("rb") as file,  # given a path, Pillow scrambles turned, uncompressed TIFFs
-            Image.open(file, formats=_FORMATS) as stored,
+            Image.open(file, formats=FORMATS) as stored,
         ):
             if stored.width * stored.height > MAX_PIXELS:
                 raise _Unreadable(path, too_large)
@@ -125,16 +158,24 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise _Unreadable(path, too_large) from None
     except UnidentifiedImageError:
-        raise _Unreadable(path, f"not a {_KINDS} image that can be read") from None
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+        heic = path.suffix.casefold() in (".heic", ".heif", ".hif")
+        reason = _HEIC if heic else f"not a {_KINDS} image that can be read"
+        raise _Unreadable(path, reason) from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise _Unreadable(path, f"cannot be read: {error}; save it again") from None
 
 
-def _as_seen(stored: Image.Image) -> Image.Image:
+def _as_seen(stored: Image.Image, path: Path) -> Image.Image:
     tags = dict(getattr(stored, "tag_v2", {}))
+    deep_colour = stored.mode == "RGB" and ";16" in str(getattr(stored, "tile", [])[:1])
     stored.load()
     ImageOps.exif_transpose(stored, in_place=True)
-    picture = _eight_bits(stored, tags) if stored.mode[0] in "IF" else stored
+    picture = stored
+    if stored.mode[0] in "IF":
+        picture = _eight_bits(np.asarray(stored), stored, tags, path)
+    elif deep_colour and stored.format != "BMP" and np.asarray(stored).max() < 16:
+        values = np.asarray(stored).astype(np.uint16) << 8 | _low_bytes(path)
+        picture = _eight_bits(values, stored, tags, path)
     alpha = None
     if picture.has_transparency_data:
         alpha = picture.convert("RGBA").getchannel("A")
@@ -145,17 +186,43 @@ def _as_seen(stored: Image.Image) -> Image.Image:
     return picture
 
 
-def _eight_bits(stored: Image.Image, tags: dict) -> Image.Image:
-    """Deep greyscale, which Pillow would clip. White is the top of the format's range."""
-    values = np.asarray(stored)
-    bits = min(16, tags.get(Base.BitsPerSample, (16,))[0])
-    white = 1 if stored.mode == "F" else 2**bits - 1
+def _low_bytes(path: Path) -> np.ndarray:
+    """Pillow keeps only the high byte of 16-bit colour. Read in the other order, it is the low."""
+    other = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
+    with _opened(path) as stored:
+        tiles = stored.tile  # type: ignore[attr-defined]
+        for at, tile in enumerate(tiles):
+            mode, *rest = [tile.args] if isinstance(tile.args, str) else tile.args
+            tiles[at] = tile._replace(args=(mode[:-1] + other[mode[-1]], *rest))
+        return np.asarray(ImageOps.exif_transpose(stored))
+
+
+def _white(values: np.ndarray, tags: dict, path: Path) -> int:
+    """The top of the range. Cameras store 12 bits in 16, and seldom say so."""
+    top, peak = 2 ** min(16, tags.get(Base.BitsPerSample, (16,))[0]) - 1, values.max()
+    stated = int(np.max(tags.get(Base.MaxSampleValue, 0)))
+    if stated in (255, 1023, 4095, 16383, 65535) and peak <= stated <= top:
+        return stated
+    if top < 65535 or not 1 < peak < 4096:
+        return top
+    _note_depth(path, 8 if peak < 256 else 12)
+    return 255 if peak < 256 else 4095
+
+
+@cache
+def _note_depth(path: Path, bits: int) -> None:
+    log.warning("%s has 16 bits but would be nearly black, so it is read as %d-bit.", path, bits)
+
+
+def _eight_bits(values: np.ndarray, stored: Image.Image, tags: dict, path: Path) -> Image.Image:
+    """A deep picture, which Pillow would clip or darken."""
+    white = 1 if stored.mode == "F" else _white(values, tags, path)
     if not (values.min() >= 0 and values.max() <= white):
         raise ValueError(f"its values do not lie between 0 and {white}")
     grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
     if tags.get(Base.PhotometricInterpretation) == 0:
         grey = 255 - grey
-    if "transparency" in stored.info:
+    if "transparency" in stored.info and values.ndim == 2:
         grey[values == stored.info["transparency"]] = 255
     return Image.fromarray(grey)
 

@@ -12,7 +12,7 @@ from cocog_stim.backbones import embed_files, embed_texts, reads_words
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import file_hash, located
-from cocog_stim.io.images import find_images
+from cocog_stim.io.pools import images_under, picture_rules
 from cocog_stim.spaces.space import Space
 from cocog_stim.spaces.typical import typical
 
@@ -78,7 +78,7 @@ def meaning_of(concept: str, folder: Path) -> Meaning:
     if len(sides) == 1:
         return Meaning(sides)
     if folders := example_folders(concept, folder):
-        return Meaning(*(find_images(one).paths for one in folders))
+        return Meaning(*(images_under(picture_rules(folder), one).paths for one in folders))
     return Meaning(sides[:1], sides[1:])
 
 

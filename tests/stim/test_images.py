@@ -3,6 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
@@ -107,6 +108,40 @@ def test_sixteen_bit_colour(tmp_path):
     assert load_image(tmp_path / "a.png").getpixel((0, 0)) == (255, 128, 1)
 
 
+@pytest.mark.parametrize("suffix", ["avif", "bmp", "gif"])
+def test_further_formats(tmp_path, suffix):
+    np.testing.assert_allclose(quarters(saved(tmp_path / f"a.{suffix}")), QUARTERS, atol=8)
+    assert find_images(tmp_path).names == [f"a.{suffix}"]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("bits", [8, 12])
+def test_fewer_bits_in_sixteen_are_not_black(tmp_path, caplog, name, bits):
+    levels = np.arange(240).reshape(12, 20)
+    deep = np.rint(levels * (2**bits - 1) / 255).astype(np.uint16)
+    path = saved(tmp_path / name, Image.fromarray(deep))
+    np.testing.assert_array_equal(load_image(path), np.dstack([levels] * 3))
+    load_image(path)
+    assert caplog.text.count(f"read as {bits}-bit") == 1 and images.may_be_deep(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"byteorder": ">"}, {"compression": "zlib"}])
+def test_twelve_bit_colour(tmp_path, options):
+    deep = np.rint(PIXELS * (4095 / 255)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", deep, **options)
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in deep)
+    (tmp_path / "a.png").write_bytes(png(64, 32, 16, 2, rows))
+    for name in ("a.tif", "a.png"):
+        np.testing.assert_array_equal(load_image(tmp_path / name), PIXELS)
+
+
+@pytest.mark.parametrize(("white", "grey"), [(1023, 249), (16383, 16), (65535, 4)])
+def test_a_stated_white_counts(tmp_path, white, grey):
+    deep = Image.fromarray(np.uint16([[1000]]))
+    path = saved(tmp_path / "a.tif", deep, tiffinfo={Base.MaxSampleValue: white})
+    assert load_image(path).getpixel((0, 0)) == (grey,) * 3
+
+
 def test_floats_run_from_zero_to_one(tmp_path):
     path = saved(tmp_path / "a.tif", Image.fromarray(np.float32([[0, 0.2, 1]])))
     assert np.asarray(load_image(path))[0, :, 0].tolist() == [0, 51, 255]
@@ -126,7 +161,7 @@ def test_nested_folders_are_read_and_each_skipped_file_is_named(tmp_path, caplog
     good = ["B.JPG", "a/deep/Müller 1.png", "a/x.webp", "b/x.tiff"]
     for name in good:
         saved(tmp_path / name)
-    saved(tmp_path / "moving.gif")
+    saved(tmp_path / "print.pcx")
     saved(tmp_path / ".thumbnails" / "x.png")
     (tmp_path / "notes.txt").write_text("notes", encoding="utf-8")
     (tmp_path / "a" / "empty.jpg").touch()
@@ -134,7 +169,7 @@ def test_nested_folders_are_read_and_each_skipped_file_is_named(tmp_path, caplog
     pool = find_images(tmp_path)
     assert pool.names == good
     assert pool.paths == [tmp_path / name for name in good]
-    assert set(pool.skipped) == {"moving.gif", ".thumbnails", "notes.txt", "a/empty.jpg", "cut.png"}
+    assert set(pool.skipped) == {"print.pcx", ".thumbnails", "notes.txt", "a/empty.jpg", "cut.png"}
     assert all(f"Skipped {name} (" in caplog.text for name in pool.skipped)
 
 
@@ -148,7 +183,7 @@ def test_missing_and_empty_folders(tmp_path):
     with pytest.raises(CocogError, match="no such folder"):
         find_images(tmp_path / "absent")
     (tmp_path / "photo.heic").write_bytes(b"heic")
-    with pytest.raises(CocogError, match=r"holds no images.*photo\.heic"):
+    with pytest.raises(CocogError, match=r"holds no images.*photo\.heic .*convert it to JPEG"):
         find_images(tmp_path)
 
 
@@ -165,7 +200,7 @@ def test_too_many_bytes_are_refused(tmp_path, monkeypatch):
         load_image(saved(tmp_path / "a.tif"))
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", [*SUFFIXES, "avif", "bmp", "gif"])
 @given(place=st.floats(0, 1, exclude_max=True), byte=st.none() | st.integers(0, 255))
 def test_a_damaged_file_is_read_or_skipped_with_a_reason(tmp_path_factory, suffix, place, byte):
     folder = tmp_path_factory.mktemp("damaged")
