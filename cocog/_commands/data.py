@@ -22,7 +22,9 @@ def import_(
             metavar="T.csv", help="The tidy table. In a study's imported/ folder it is analysed."
         ),
     ],
-    task: Annotated[str, typer.Option("--task", metavar="TASK", help="odd-one-out or 2afc.")] = "",
+    task: Annotated[
+        str, typer.Option("--task", metavar="TASK", help="odd-one-out, 2afc or pair.")
+    ] = "",
     options: Annotated[
         str,
         typer.Option(
@@ -55,19 +57,51 @@ def import_(
     ] = None,
     names: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="One name a line, for stimuli given as 0-based numbers."),
+        typer.Option(metavar="FILE", help="One name a line, for stimuli given as numbers."),
+    ] = None,
+    first_number: Annotated[
+        int | None, typer.Option(metavar="0|1", help="The number of the first stimulus.")
+    ] = None,
+    ranks: Annotated[
+        str,
+        typer.Option(
+            metavar="COL[,COL...]",
+            help="In place of --response: ranked stimuli, the first choice first, or one list.",
+        ),
+    ] = "",
+    columns: Annotated[
+        str,
+        typer.Option(metavar="NAME,NAME...", help="Names for all columns, if there is no header."),
+    ] = "",
+    records: Annotated[
+        str, typer.Option(metavar="KEY", help="Where nested JSON has its trials, as data.trials.")
+    ] = "",
+    condition: Annotated[
+        str, typer.Option(metavar="COL", help="The condition's column. By default `condition`.")
+    ] = "",
+    visit: Annotated[
+        str, typer.Option(metavar="COL", help="The visit's column. By default `visit`.")
+    ] = "",
+    asked: Annotated[
+        str,
+        typer.Option(metavar="COL", help="In pair, the question's concept. By default `asked`."),
+    ] = "",
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL[,COL...]", help="Further columns to copy. May be repeated."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Turn PsychoPy, Pavlovia, jsPsych or spreadsheet files into tidy trials.
 
-    Tidy trials, a,b,odd triplets as in THINGS, and query,a,b,votes_a,votes_b need only --out.
+    Tidy trials, a,b,odd triplets as in THINGS, query,near,far and query,a,b,votes_a,votes_b need
+    only --out. A column may be a dotted key into JSON, such as response.Q0.
     """
     from cocog_analysis.data.importing import Layout, import_trials
     from cocog_stim.io.users.trials import task_name
 
     layout = Layout(
-        task=task_name(task),
+        task=task_name(task or "2afc" * bool(ranks and query)),
         options=_listed(options),
         response=response.strip(),
         codes=_listed(codes),
@@ -76,6 +110,14 @@ def import_(
         rt=rt.strip(),
         rt_unit=rt_unit.strip().casefold(),
         where=tuple(where or ()),
+        ranks=_listed(ranks),
+        condition=condition.strip(),
+        visit=visit.strip(),
+        asked=asked.strip(),
+        keep=_listed(",".join(keep or ())),
+        header=_listed(columns),
+        records=records.strip(),
+        first_number=first_number,
     )
     with working():
         result = import_trials(files, layout, out, names).summary()

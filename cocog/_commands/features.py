@@ -21,7 +21,7 @@ def features(
         list[Path] | None,
         typer.Option(
             metavar="PATH",
-            help="A matrix, a long table, or a folder with a file for each rater. May be repeated.",
+            help="A matrix (also .npy or .mat), a long table, or a folder of them. May repeat.",
         ),
     ] = None,
     trials: Annotated[
@@ -46,6 +46,13 @@ def features(
     dissimilarities: Annotated[
         bool, typer.Option("--dissimilarities", help="Larger values mean less alike.")
     ] = False,
+    both_orders: Annotated[
+        bool, typer.Option("--both-orders", help="Average a matrix's halves however they differ.")
+    ] = False,
+    columns: Annotated[
+        str,
+        typer.Option(metavar="STIMULUS,FEATURE[,VALUE]", help="The columns of long feature norms."),
+    ] = "",
     prior: Annotated[
         Literal["learned", "paper"],
         typer.Option(
@@ -73,6 +80,8 @@ def features(
             frequencies=frequencies,
             scale=scale,
             dissimilarities=dissimilarities,
+            both_orders=both_orders,
+            columns=[name.strip() for name in columns.split(",") if name.strip()],
             prior=prior,
             sweeps=sweeps,
             seed=seed,

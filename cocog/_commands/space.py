@@ -36,6 +36,9 @@ Similarities = Annotated[
 Dissimilarities = Annotated[
     bool, typer.Option("--dissimilarities", help="Larger values in S.csv mean less alike.")
 ]
+BothOrders = Annotated[
+    bool, typer.Option("--both-orders", help="Average the matrix's halves however they differ.")
+]
 
 
 @space.command()
@@ -50,6 +53,7 @@ def fit(
     trials: Trials = None,
     similarities: Similarities = None,
     dissimilarities: Dissimilarities = False,
+    both_orders: BothOrders = False,
     embedding: Annotated[
         Path | None, typer.Option(metavar="E.npy", help="Published concepts of the stimuli.")
     ] = None,
@@ -70,7 +74,7 @@ def fit(
     """Fit a space to choices, similarities or a published embedding."""
     if sum(path is not None for path in (trials, similarities, embedding)) != 1:
         raise CocogError("Give one of --trials, --similarities and --embedding to fit to.")
-    _check_direction(similarities, dissimilarities)
+    rated = _about_ratings(similarities, dissimilarities=dissimilarities, both_orders=both_orders)
     if embedding and concepts:
         raise CocogError("An embedding's columns are its concepts. Leave out --concepts.")
     if labels and not embedding:
@@ -92,7 +96,7 @@ def fit(
             fitting = partial(fits.fit_choices, choices=answers.choices, adaptive=answers.adaptive)
             simulated = answers.simulated
         elif similarities:
-            pairs, values, simulated = files.read_ratings(similarities, stimuli, dissimilarities)
+            pairs, values, simulated = files.read_ratings(similarities, stimuli, **rated)
             fitting = partial(fits.fit_similarities, pairs=pairs, values=values)
         elif embedding:
             published = files.read_embedding(embedding, stimuli)
@@ -123,13 +127,14 @@ def score(
     trials: Trials = None,
     similarities: Similarities = None,
     dissimilarities: Dissimilarities = False,
+    both_orders: BothOrders = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure how well a space predicts choices or similarities."""
     if (trials is None) == (similarities is None):
         raise CocogError("Give either --trials or --similarities to score on.")
-    _check_direction(similarities, dissimilarities)
+    rated = _about_ratings(similarities, dissimilarities=dissimilarities, both_orders=both_orders)
     with working():
         from cocog_stim.spaces.fitting import scoring
         from cocog_stim.spaces.space import Space
@@ -139,7 +144,7 @@ def score(
         if trials:
             text, result = scoring.on_trials(loaded, stimuli, trials, seed)
         elif similarities:
-            text, result = scoring.on_ratings(loaded, stimuli, similarities, dissimilarities, seed)
+            text, result = scoring.on_ratings(loaded, stimuli, similarities, seed, **rated)
     show(text + "\nThe answers were simulated." * result["simulated"], result, as_json)
 
 
@@ -224,6 +229,8 @@ def rebuild(
     typer.echo(f"Saved the space in {out}")
 
 
-def _check_direction(similarities: Path | None, dissimilarities: bool) -> None:
-    if dissimilarities and not similarities:
-        raise CocogError("--dissimilarities describes the file in --similarities. Give that too.")
+def _about_ratings(similarities: Path | None, **flags: bool) -> dict[str, bool]:
+    if not similarities and (given := [name for name, flag in flags.items() if flag]):
+        flag = given[0].replace("_", "-")
+        raise CocogError(f"--{flag} describes the file in --similarities. Give that too.")
+    return flags

@@ -1,6 +1,7 @@
 """The stimuli of a command: a matrix of features or a folder of images, and their names."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cocog_stim.backbones.catalogue import spelt
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.images import find_images
+from cocog_stim.io.users.lists import read_name_list
 from cocog_stim.io.users.names import match_names
 from cocog_stim.io.users.similarities import read_similarities
 from cocog_stim.io.users.tables import read_names
@@ -66,9 +68,10 @@ def gather(
     features: Path | None, images: Path | None, names: Path | None, backbone: str
 ) -> Stimuli:
     """Read `--features` or `--images`, in the order of `--names`. No model is loaded yet."""
-    listed, backbone = _distinct_names(names) if names else [], backbone and spelt(backbone)
+    backbone = backbone and spelt(backbone)
     if features and not images:
         array = read_array(features)
+        listed = _distinct_names(names, lambda found: len(found) > len(array)) if names else []
         if names and len(listed) != len(array):
             raise CocogError(
                 f"{names} has {len(listed)} names and {features} has {len(array)} rows. "
@@ -80,6 +83,7 @@ def gather(
     pool = find_images(images)
     if not names:
         return Stimuli(images, pool.names, None, pool.paths, backbone, ordered=False)
+    listed = _distinct_names(names, lambda found: match_names(found[:1], pool.names)[0] < 0)
     rows = match_names(listed, pool.names)
     if (rows < 0).any():
         lost = listed[int(rows.argmin())]
@@ -142,10 +146,10 @@ def read_answers(path: Path, stimuli: Stimuli) -> Answers:
 
 
 def read_ratings(
-    path: Path, stimuli: Stimuli, dissimilarities: bool
+    path: Path, stimuli: Stimuli, **options: bool
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Rated pairs (pairs, 2) as rows of the stimuli, their similarities, and if simulated."""
-    rated = read_similarities(path, scale=None, dissimilarities=dissimilarities)
+    rated = read_similarities(path, scale=None, **options)
     pairs, values = rated.pairs()
     rows = rated.rows_in(stimuli.names or len(stimuli), stimuli.source)
     return rows[pairs], values, rated.simulated
@@ -167,10 +171,10 @@ def _refuse_cells(path: Path, array: np.ndarray, bad: np.ndarray, cure: str) -> 
         raise CocogError(f"{path}, row {row} (from 0), column {column}: {value} is unfit. {cure}")
 
 
-def _distinct_names(path: Path) -> list[str]:
-    names = read_names(path)
-    if not names:
-        raise CocogError(f"{path} is empty. Write one name a line.")
+def _distinct_names(path: Path, misfit: Callable[[list[str]], bool]) -> list[str]:
+    """The names, without a first line that reads like a heading and makes the list a `misfit`."""
+    listed = read_name_list(path)
+    names = listed.names[bool(listed.headed and misfit(listed.names)) :]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise CocogError(f"{path}: {name!r} stands {count} times. Make the names differ.")

@@ -56,7 +56,7 @@ def test_stimuli_get_the_studys_names_and_strangers_are_counted(folder):
         ["dog.png", "dog.png", 1, True, "asleep", 1],
     ]
     assert result.left_out == {
-        "the task is not odd-one-out or 2afc": 1,
+        "the task is not odd-one-out or 2afc or pair": 1,
         "the task is not odd-one-out": 1,
         "a stimulus is not one of the study's": 1,
     }

@@ -33,6 +33,8 @@ def select_features(
     frequencies: Path | str | None = None,
     scale: tuple[float, float] = (0, 1),
     dissimilarities: bool = False,
+    both_orders: bool = False,
+    columns: Sequence[str] = (),
     prior: PriorName = "learned",
     sweeps: int | None = None,
     seed: int = 0,
@@ -48,6 +50,8 @@ def select_features(
         frequencies: How often each feature was listed. Of equal features the commonest is kept.
         scale: The ends of the rating scale.
         dissimilarities: Whether larger values mean less alike.
+        both_orders: Whether to average the two halves of a matrix however much they differ.
+        columns: In a long table of features, the stimulus, the feature and any value.
         prior: `learned`, or `paper` to fix noise, inclusion rate and weights as the paper does.
         sweeps: The length of each chain. By default they run until they agree.
         seed: The seed of every random draw.
@@ -62,18 +66,23 @@ def select_features(
     """
     if bool(similarities) == bool(trials):
         raise CocogError("Give either --similarities or --trials.")
-    if trials and (prior != "learned" or dissimilarities or tuple(scale) != (0, 1)):
+    if trials and (prior != "learned" or dissimilarities or both_orders or tuple(scale) != (0, 1)):
         raise CocogError(
-            "--prior, --scale and --dissimilarities are for similarities. "
+            "--prior, --scale, --both-orders and --dissimilarities are for similarities. "
             "Leave them out with --trials."
         )
     if sweeps is not None and not FEWEST_SWEEPS <= sweeps <= MOST_SWEEPS:
         raise CocogError(f"--sweeps must be from {FEWEST_SWEEPS} to {MOST_SWEEPS}.")
-    table = read_features(Path(features), threshold)
+    table = read_features(Path(features), threshold, columns)
     fitting: Callable[..., FeatureFit]
     if similarities:
         paths = [similarities] if isinstance(similarities, Path | str) else similarities
-        rated = read_similarities([*map(Path, paths)], scale=scale, dissimilarities=dissimilarities)
+        rated = read_similarities(
+            [*map(Path, paths)],
+            scale=scale,
+            dissimilarities=dissimilarities,
+            both_orders=both_orders,
+        )
         if rated.raters > 1:
             log.info("Averaged the ratings of %d raters.", rated.raters)
         table = table.facing(rated.names)
@@ -86,11 +95,19 @@ def select_features(
         recorded = read_trials(Path(trials))
         table = table.facing(some_stimuli(recorded))
         answers = table_answers(recorded, table.stimuli)
-        fitting = partial(fit_choices, features=table.values, **vars(answers))
+        if answers.rankings is not None:
+            log.warning("The model takes a ranking's pairs as independent, so it is too certain.")
+        fitting = partial(
+            fit_choices,
+            answers.choices,
+            table.values,
+            adaptive=answers.adaptive,
+            simulated=answers.simulated,
+        )
     listed = read_frequencies(Path(frequencies), table.names) if frequencies else None
     if out is not None:
         _claim(Path(out))
-    fit = fitting(names=table.names, seed=seed, frequencies=listed, sweeps=sweeps)
+    fit = fitting(table.names, seed=seed, frequencies=listed, sweeps=sweeps)
     if out is not None:
         write_json(Path(out) / "summary.json", {"format": _FORMAT, "version": 1, **fit.summary()})
         fit.save(out)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from cocog_analysis.features.norms import INDEX, from_long, long_columns
 from cocog_stim.core.errors import CocogError, listing, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.users.matrices import is_name
@@ -16,6 +17,7 @@ from cocog_stim.io.users.numerals import parse_numbers
 from cocog_stim.io.users.tables import Table, read_table
 
 _LAYOUT = "needs a row for each stimulus, and a column for each feature, with numbers in it."
+_IF_LONG = "If each row lists one feature, give --columns STIMULUS,FEATURE[,VALUE]."
 _ANSWERS = dict.fromkeys(["yes", "y", "true", "wahr", "x"], "1")
 _ANSWERS |= dict.fromkeys(["no", "n", "false", "falsch"], "0")
 
@@ -50,12 +52,15 @@ class FeatureTable:
         return replace(self, stimuli=self.names, names=self.stimuli, values=self.values.T)
 
 
-def read_features(path: Path, threshold: float | None = None) -> FeatureTable:
+def read_features(
+    path: Path, threshold: float | None = None, columns: Sequence[str] = ()
+) -> FeatureTable:
     """Read a table with a row for each stimulus, named in its first column of text, if any.
 
     Cells are 0 or 1, yes or no, marks among blanks, graded values, or counts of raters. With
     `threshold`, a stimulus has a feature where the cell is at least that. The rows and columns of
-    a `.npy` matrix are named by their 0-based numbers.
+    a `.npy` matrix are named by their 0-based numbers. A long table has the `columns` stimulus,
+    feature and perhaps value, which are found by themselves where that is clear.
     """
     if path.suffix.casefold() == ".npy":
         from cocog_stim.spaces.stimuli import read_array
@@ -63,9 +68,12 @@ def read_features(path: Path, threshold: float | None = None) -> FeatureTable:
         values = apply_threshold(read_array(path).astype(float), threshold, path)
         names = [f"feature {column}" for column in range(values.shape[1])]
         return FeatureTable(path, [str(row) for row in range(len(values))], names, values)
-    table = read_table(path)
+    table = read_table(path, columns)
     if table.frame.empty or table.frame.shape[1] < 2:
         raise CocogError(f"{path} {_LAYOUT}")
+    if columns := columns or long_columns(table):
+        stimuli, names, values = from_long(table, columns)
+        return FeatureTable(path, stimuli, names, apply_threshold(values, threshold, path))
     if table.frame.iloc[-1, 0].casefold() in ("total", "sum"):
         table = table.take(np.arange(len(table.frame) - 1))
     codes, cells = pd.factorize(table.frame.to_numpy().ravel())
@@ -75,7 +83,8 @@ def read_features(path: Path, threshold: float | None = None) -> FeatureTable:
     place = int(words[codes].all(axis=0).argmax())
     stimuli = _stimuli(table, table.frame.columns[place])
     kept = np.arange(codes.shape[1]) != place
-    kept[0] &= not _counts_rows(table.frame.iloc[:, 0])
+    for at in range(max(1, place)):
+        kept[at] &= not _counts_rows(table.frame.iloc[:, at])
     notes = kept & words[codes].any(axis=0) & (words | empty)[codes].all(axis=0)
     if notes.any():
         log.warning(
@@ -102,14 +111,16 @@ def _stimuli(table: Table, column: str) -> list[str]:
     table.refuse((names == "").to_numpy(), f"the stimulus has no name. {cure}")
     if names.duplicated().any():
         at = int(names.duplicated().argmax())
-        raise table.error(at, f"{names.iloc[at]!r} stands twice. {cure}")
+        raise table.error(at, f"{names.iloc[at]!r} stands twice. {cure} {_IF_LONG}")
     if not any(map(is_name, names)):
         table.refuse(parse_numbers(list(names)) % 1 > 0, f"this is a value, not a name. {cure}")
     return list(names)
 
 
 def _counts_rows(cells: pd.Series) -> bool:
-    """Whether a column holds the row numbers that R and pandas write."""
+    """Whether a column holds the row numbers that R and pandas write, perhaps sorted since."""
+    if INDEX.fullmatch(str(cells.name)) and len(cells) > 2 and cells.is_unique:
+        return bool((parse_numbers(list(cells)) % 1 == 0).all())
     return any(list(cells) == [str(n + start) for n in range(len(cells))] for start in (0, 1))
 
 

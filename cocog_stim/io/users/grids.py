@@ -2,14 +2,13 @@
 
 import csv
 import io
-import json
 import re
 import warnings
 import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ import numpy as np
 from cocog_stim.core.errors import CocogError, listing
 from cocog_stim.io.files import read_text
 from cocog_stim.io.tables import restored
+from cocog_stim.io.users import records
 
 MAX_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 100_000_000
@@ -43,22 +43,30 @@ class Grid:
     """A file's non-empty rows: `cells` (rows, columns) of stripped text, and their `numbers`.
 
     Rows are numbered from 1 as a spreadsheet shows them. A workbook's `separator` is "".
+    Where files were joined, `starts` numbers the first row of each, and `headers` counts the
+    repeated headers that were taken out. `keyed` says that the first row holds JSON's keys.
     """
 
     cells: np.ndarray
     numbers: np.ndarray
     separator: str
+    starts: tuple[int, ...] = ()
+    headers: int = 0
+    keyed: bool = False
 
 
-def load_grid(path: Path, expect: Collection[str] = ()) -> Grid:
-    """Read every cell. `expect` names likely columns, which help to pick a separator or sheet."""
+def load_grid(path: Path, expect: Collection[str] = (), place: str = "") -> Grid:
+    """Read every cell. `expect` names likely columns, which help to pick a separator or sheet.
+
+    `place` is the dotted key under which a JSON file has its records.
+    """
     suffix = path.suffix.casefold()
     if suffix in {".xls", ".ods", ".numbers"}:
         raise CocogError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or CSV UTF-8.")
     if suffix in WORKBOOKS and path.is_file():
         grid = _workbook(path, expect)
     else:
-        grid = _records(path) if suffix == ".json" else _delimited(path, expect)
+        grid = _text(path, expect, place)
     if not grid.cells.size:
         raise EmptyTable(f"{path} is empty. Save or export it again.")
     return grid
@@ -76,8 +84,14 @@ def hits(rows: Iterable[Iterable[str]], expect: Collection[str]) -> list[int]:
     return [found if found > 1 else 0 for found in counts]
 
 
-def _delimited(path: Path, expect: Collection[str]) -> Grid:
-    text = read_text(path, MAX_BYTES)
+def _text(path: Path, expect: Collection[str], place: str) -> Grid:
+    named = path.suffix.casefold() in records.SUFFIXES
+    text = read_text(path, MAX_WORKBOOK_BYTES if named else MAX_BYTES)
+    text = text.replace("\ufeff", "")  # each of several joined files may begin with this mark
+    if named or records.OPENING.match(text):
+        return _records(path, text, expect, place)
+    if place and text.strip():
+        raise CocogError(f"{path} is not JSON. Leave out --records.")
     csv.field_size_limit(MAX_BYTES)  # online experiments log whole pictures in one cell
     if stated := re.match(r'"?sep=([^"\n])"?[,;\t]*\n', text, flags=re.IGNORECASE):
         separator, text = stated[1], text[stated.end() - 1 :]
@@ -132,26 +146,15 @@ def _separator(sample: str, expect: Collection[str], path: Path) -> str:
     return best if run else ","
 
 
-def _records(path: Path) -> Grid:
-    """JSON lists of records, as jsPsych saves them and JATOS joins them. Keys make the header."""
-    text, decoder = read_text(path, MAX_WORKBOOK_BYTES), json.JSONDecoder(parse_float=str)
-    records, at, start = [], 0, re.compile(r"\S")
-    try:
-        while found := start.search(text, at):
-            part, at = decoder.raw_decode(text, found.start())
-            records += part.get("trials", [part]) if isinstance(part, dict) else part
-        header = list(dict.fromkeys(chain.from_iterable(map(dict.keys, records))))
-    except (ValueError, TypeError, RecursionError):
+def _records(path: Path, text: str, expect: Collection[str], place: str) -> Grid:
+    if len(text) > MAX_WORKBOOK_BYTES:
         raise CocogError(
-            f"{path} is not a whole JSON list of records. Export it again, or as CSV."
-        ) from None
-    check_size(path, len(records), len(records) * len(header))
-    rows = ([_json_text(record.get(key)) for key in header] for record in records)
-    return _gathered(path, chain([header], rows), "")
-
-
-def _json_text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+            f"{path} is larger than the limit of {MAX_WORKBOOK_BYTES / 1e6:g} MB for JSON."
+        )
+    header, rows, height, starts = records.read_records(path, text, expect, place)
+    check_size(path, height, height * len(header))
+    grid = _gathered(path, chain([header], rows) if header else rows, "")
+    return replace(grid, starts=tuple(at + 1 + bool(header) for at in starts), keyed=bool(header))
 
 
 def _workbook(path: Path, expect: Collection[str]) -> Grid:

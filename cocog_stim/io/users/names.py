@@ -13,8 +13,9 @@ from cocog_stim.io.users.grids import folded
 from cocog_stim.io.users.numerals import parse_numbers
 from cocog_stim.io.users.tables import Table
 
-_PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif)$")
+_PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif|avif)$")
 _ROW_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]0{1,2})?|\d[.,]\d+[eE]\+?\d+")
+_FROM_ONE = "If the file counts from 1, convert it with `cocog import --first-number 1`."
 
 
 def match_names(given: Sequence[str], names: Sequence[str]) -> np.ndarray:
@@ -64,7 +65,7 @@ def stimulus_rows(
             problem = f"{cell!r} does not name exactly one stimulus. {suggest(cell, names)}"
         elif whole[code]:
             problem = f"{cell} is out of range: the {count} stimuli are rows 0 to {count - 1}."
-            problem += " If the file counts from 1, subtract 1." * bool(numbers[code] == count)
+            problem += f" {_FROM_ONE}" * bool(numbers[code] == count)
         else:
             problem = f"{cell!r} is not a row number. Write 0-based rows throughout"
             problem += ", or names throughout." if names else ": these stimuli have no names."
@@ -80,6 +81,8 @@ def stimulus_rows(
         if not by_number and not set(cells) <= set(names):
             raise CocogError(f"{doubt} Write the stimuli's full names.")
         log.warning("%s Numbers are read as %s.", doubt, "rows" if by_number else "names")
+    if by_number and len(found) and found.min() == 1 and 2 * len(found) > count:
+        log.warning("%s: numbers are read from 0, but 0 never occurs. %s", table.path, _FROM_ONE)
     _warn_of_namesakes(table, cells, found)
     return found.astype(np.int32)[codes]
 

@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cocog_stim.core.errors import CocogError
-from cocog_stim.io.users.grids import HEAD, folded
+from cocog_stim.core.progress import log
+from cocog_stim.io.users.arrays import from_condensed, is_array, read_matrices
+from cocog_stim.io.users.grids import HEAD, Grid, folded
+from cocog_stim.io.users.joins import under_one_header
 from cocog_stim.io.users.matrices import is_name, is_number, labelled_matrix
 from cocog_stim.io.users.tables import Table, read_grid
 from cocog_stim.io.users.trials import flagged, main_trials, mapped
@@ -42,30 +45,32 @@ class Ratings:
     simulated: bool = False
 
 
-def read_ratings(path: Path, scale: Scale, dissimilarities: bool) -> Ratings:
-    """The ratings on their own scale, with each rater's repeats of a pair averaged."""
-    grid = read_grid(path)
-    long = _long_table(grid, dissimilarities)
-    if long:
-        return _from_long(long, scale, dissimilarities)
-    check_size(path, len(grid.frame), spare=HEAD)
-    names, matrix, lines = labelled_matrix(grid)
-    _clear_filler(matrix)
-    pairs = np.argwhere(~np.isnan(matrix))
-    cells = Ratings(path, names, len(matrix), pairs, matrix[*pairs.T])
-    _check_values(cells, lines[pairs[:, 0]], scale, dissimilarities)
-    gaps = np.nan_to_num(np.abs(matrix - matrix.T))
-    if gaps.max() > 0.005 * np.ptp(scale or cells.values):
-        one, other = divmod(int(gaps.argmax()), len(matrix))
-        raise CocogError(
-            f"{path}, row {lines[one]}: the matrix is not symmetric: {_pair(names, one, other)} "
-            f"have {matrix[one, other]:g} here and {matrix[other, one]:g} the other way round. "
-            "Mend the cell. If both orders were rated, give a long table, whose repeats are "
-            "averaged."
-        )
-    matrix = (np.fmin(matrix, matrix.T) + np.fmax(matrix, matrix.T)) / 2
-    pairs = np.argwhere(np.triu(~np.isnan(matrix), 1))
-    return replace(cells, pairs=pairs, values=matrix[*pairs.T])
+def read_ratings(
+    path: Path, scale: Scale, dissimilarities: bool, both_orders: bool = False
+) -> list[Ratings]:
+    """Each sheet of ratings in a file, on its own scale, with a rater's repeats averaged."""
+    if is_array(path):
+        names, matrices = read_matrices(path)
+        lines = np.arange(len(matrices[0])) + 1
+    else:
+        grid = read_grid(path)
+        if long := _long_table(grid, dissimilarities):
+            return [_from_long(long, scale, dissimilarities)]
+        names, matrix, lines = _condensed(grid) or _square(grid)
+        matrices = [matrix]
+    check_size(path, len(lines))
+    sheets = []
+    for matrix in matrices:
+        _clear_filler(matrix)
+        pairs = np.argwhere(~np.isnan(matrix))
+        cells = Ratings(path, names, len(matrix), pairs, matrix[*pairs.T])
+        _check_values(cells, lines[pairs[:, 0]], scale, dissimilarities)
+        if not both_orders:
+            _check_orders(cells, matrix, lines, 0.005 * np.ptp(scale or cells.values))
+        matrix = (np.fmin(matrix, matrix.T) + np.fmax(matrix, matrix.T)) / 2
+        pairs = np.argwhere(np.triu(~np.isnan(matrix), 1))
+        sheets.append(replace(cells, pairs=pairs, values=matrix[*pairs.T]))
+    return sheets
 
 
 def union(lists: list[list[str]]) -> tuple[list[str], list[np.ndarray]]:
@@ -85,6 +90,51 @@ def check_size(source: Path, stimuli: int, spare: int = 0) -> None:
             f"{source} has more than the limit of {MAX_STIMULI:,} stimuli. Leave some out. If it "
             "is a long table, give it the header a,b,similarity."
         )
+
+
+def _square(grid: Table) -> tuple[list[str], np.ndarray, np.ndarray]:
+    check_size(grid.path, len(grid.frame), spare=HEAD)
+    return labelled_matrix(grid)
+
+
+def _condensed(grid: Table) -> tuple[list[str], np.ndarray, np.ndarray] | None:
+    """As `labelled_matrix`, for one row or column of numbers with an entry for each pair."""
+    if len(grid.frame) > 1 and grid.frame.shape[1] == 1 and is_name(grid.frame.iloc[0, 0]):
+        grid = grid.take(np.arange(1, len(grid.frame)))
+    if 1 not in grid.frame.shape or not is_number(grid.frame.iloc[0, 0]):
+        return None
+    if grid.frame.shape[1] == 1 and grid.frame.index[-1] - grid.frame.index[0] >= len(grid.frame):
+        raise CocogError(f"{grid.path} has empty rows among its values. Delete them, or write NA.")
+    values = grid.matrix(list(grid.frame), required=False).ravel()
+    check_size(grid.path, int((2 * len(values)) ** 0.5))
+    if (matrix := from_condensed(values)) is None:
+        raise CocogError(
+            f"{grid.path} lists {len(values)} values, which is not one for each pair of some "
+            "stimuli. Give all pairs, or a matrix."
+        )
+    firsts = np.searchsorted(np.triu_indices(len(matrix), 1)[0], np.arange(len(matrix)))
+    return [], matrix, grid.frame.index.to_numpy()[firsts.clip(max=len(grid.frame) - 1)]
+
+
+def _check_orders(cells: Ratings, matrix: np.ndarray, lines: np.ndarray, slack: float) -> None:
+    """Both orders of a pair may differ by noise. A few stray cells or unlike halves are faults."""
+    gaps = np.nan_to_num(np.abs(matrix - matrix.T))
+    if gaps.max() <= slack:
+        return
+    both = np.triu(~np.isnan(matrix + matrix.T), 1)
+    upper, lower = matrix[both], matrix.T[both]
+    widespread = (gaps[both] > slack).sum() > max(2, 0.1 * len(upper))
+    # Halves that are unrelated, or that lie apart, differ by at least their two variances.
+    if widespread and np.mean((upper - lower) ** 2) < 0.6 * (upper.var() + lower.var()):
+        log.warning("%s: pairs were rated in both orders, and the two are averaged.", cells.path)
+        return
+    one, other = divmod(int(gaps.argmax()), len(matrix))
+    raise CocogError(
+        f"{cells.path}, row {lines[one]}: the matrix is not symmetric: "
+        f"{_pair(cells.names, one, other)} have {matrix[one, other]:g} here and "
+        f"{matrix[other, one]:g} the other way round. Mend the cell. If both orders were rated, "
+        "add --both-orders to average them."
+    )
 
 
 def _from_long(table: Table, scale: Scale, dissimilarities: bool) -> Ratings:
@@ -121,7 +171,12 @@ def _long_table(grid: Table, dissimilarities: bool) -> Table | None:
         title = row[found["similarity"]]
         if re.fullmatch(_DISTANCE, title, re.IGNORECASE) and not dissimilarities:
             raise CocogError(f"{grid.path}: the column {title!r} holds distances. {_IF_DISTANCES}")
-        body = grid.frame.iloc[at + (not is_number(title)) :, list(found.values())]
+        frame = grid.frame
+        if not is_number(title):
+            whole = Grid(frame.to_numpy(), frame.index.to_numpy(), grid.separator)
+            whole = under_one_header(grid.path, whole, at, row[list(found.values())])
+            frame = pd.DataFrame(whole.cells, whole.numbers, dtype=object)
+        body = frame.iloc[at + (not is_number(title)) :, list(found.values())]
         return replace(grid, frame=body.set_axis(list(found), axis=1))
     return None
 

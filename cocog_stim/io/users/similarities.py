@@ -8,6 +8,7 @@ import numpy as np
 
 from cocog_stim.core.errors import CocogError, listing, suggest
 from cocog_stim.core.progress import log
+from cocog_stim.io.users import arrays
 from cocog_stim.io.users.names import match_names
 from cocog_stim.io.users.ratings import Scale, check_size, read_ratings, union
 
@@ -45,10 +46,12 @@ class Similarities:
             return np.arange(count)
         rows = match_names(self.names, names)
         if (rows < 0).all() and all(name.isdecimal() for name in self.names):
-            numbers = np.array([min(float(name), count) for name in self.names], dtype=int)
-            rows = np.where(numbers < count, numbers, -1)
-            if names and (rows >= 0).all():
-                log.warning("Taking the numbers in %s as 0-based rows of %s.", self.source, source)
+            numbers = np.array([min(float(name), count + 1) for name in self.names], dtype=int)
+            first = int(numbers.min() > 0 and numbers.max() == count)
+            rows = np.where(numbers - first < count, numbers - first, -1)
+            if (names or numbers.min() > 0) and (rows >= 0).all():
+                note = "Taking the numbers in %s as %d-based rows of %s."
+                log.warning(note, self.source, first, source)
         lost = [name for name, row in zip(self.names, rows, strict=True) if row < 0]
         if lost:
             hint = suggest(lost[0], names) if names else f"Use row numbers from 0 to {count - 1}."
@@ -77,18 +80,24 @@ def read_similarities(
     *,
     scale: Scale = (0, 1),
     dissimilarities: bool = False,
+    both_orders: bool = False,
 ) -> Similarities:
     """Average the raters in `paths`, and map `scale` (lowest, highest) to 0 to 1.
 
-    A path is a square or triangular matrix, a long table `a,b,similarity[,participant]`, or a
-    folder of such files. With `dissimilarities`, the lowest value means the most alike. Without
-    a `scale`, the least alike pair becomes 0 and the most alike 1.
+    A path is a square, triangular or condensed matrix, a long table
+    `a,b,similarity[,participant]`, or a folder of such files. With `dissimilarities`, the lowest
+    value means the most alike. Without a `scale`, the least alike pair becomes 0 and the most
+    alike 1. With `both_orders`, a matrix's halves are averaged however they differ.
     """
     if scale and not (np.isfinite(scale).all() and scale[0] < scale[1]):
         raise CocogError("--scale takes the lowest and then the highest value, such as 1 7.")
     given = [paths] if isinstance(paths, Path) else list(paths)
     files = {file.resolve(): file for path in given for file in _files(path)}
-    sheets = [read_ratings(file, scale, dissimilarities) for file in files.values()]
+    sheets = [
+        sheet
+        for file in files.values()
+        for sheet in read_ratings(file, scale, dissimilarities, both_orders)
+    ]
     first = sheets[0]
     for sheet in sheets:
         if bool(sheet.names) != bool(first.names) or (not sheet.names and sheet.size != first.size):
@@ -120,8 +129,9 @@ def read_similarities(
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [file for file in sorted(path.iterdir()) if file.suffix.casefold() in _SUFFIXES]
-    files = [file for file in files if not file.name.startswith((".", "~$"))]
+    shown = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]
+    files = [file for file in shown if file.suffix.casefold() in _SUFFIXES]
+    files = files or list(filter(arrays.is_array, shown))
     if not files:
         raise CocogError(f"{path} holds no {listing(_SUFFIXES)} files. Put one in for each rater.")
     return files

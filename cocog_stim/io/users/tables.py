@@ -1,7 +1,7 @@
 """The one reader of users' tables: it finds the header, and reads numbers as people write them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,9 +9,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.errors import CocogError, listing, suggest
+from cocog_stim.core.progress import log
 from cocog_stim.io.files import read_text
 from cocog_stim.io.users.grids import HEAD, MAX_BYTES, Grid, folded, hits, load_grid
+from cocog_stim.io.users.joins import under_one_header
 from cocog_stim.io.users.numerals import ambiguous, parse_numbers
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"})
@@ -19,11 +21,16 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"
 
 @dataclass(frozen=True)
 class Table:
-    """A file's cells as stripped text. The frame's index holds each row's number in the file."""
+    """A file's cells as stripped text. The frame's index holds each row's number in the file.
+
+    `starts` and `headers` tell of joined files, as in `Grid`.
+    """
 
     path: Path
     frame: pd.DataFrame
     separator: str = ","
+    starts: tuple[int, ...] = ()
+    headers: int = 0
 
     def find(self, column: str) -> str | None:
         """The header's spelling of `column`, whatever its letter case, or None."""
@@ -83,6 +90,13 @@ class Table:
         """The rows picked by a mask or by positions."""
         return replace(self, frame=self.frame.iloc[rows])
 
+    def with_columns(self, columns: Mapping[str, np.ndarray]) -> Self:
+        """The table with further or other columns of text."""
+        frame = self.frame.copy(deep=False)
+        for name, cells in columns.items():
+            frame[name] = pd.Series(cells, frame.index, dtype=object)
+        return replace(self, frame=frame)
+
     def error(self, position: int, problem: str) -> CocogError:
         """An error that names the file and the row at `position` (0-based) of the frame."""
         return CocogError(f"{self.path}, row {self.frame.index[position]}: {problem}")
@@ -100,22 +114,34 @@ class Table:
         return name
 
 
-def read_table(path: Path, expect: Collection[str] = (), *, bare: Sequence[str] = ()) -> Table:
-    """Read a delimited file or workbook, passing over empty rows and titles above the header.
+def read_table(
+    path: Path,
+    expect: Collection[str] = (),
+    *,
+    bare: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    records: str = "",
+) -> Table:
+    """Read a delimited file, workbook or JSON, passing over empty rows and titles.
 
     `expect` names columns that the header may hold, which helps to find it. `bare` names the
     columns of a file that has only numbers, that many in a row, and no header. A first column
-    without a name, as pandas and R write row names, is called "".
+    without a name, as pandas and R write row names, is called "". `columns` names all columns in
+    the file's order, in place of any header. `records` is the dotted key of JSON's records.
     """
-    grid = load_grid(path, expect)
+    grid = load_grid(path, expect, records)
+    if columns:
+        return _named_by_user(path, grid, columns, expect)
     head = grid.cells[:HEAD]
     found = hits(head, expect)
-    at = int(np.argmax(found)) if any(found) else _first_full_row(head)
+    at = 0 if grid.keyed else int(np.argmax(found)) if any(found) else _first_full_row(head)
     if grid.cells.shape[1] == len(bare) and not np.isnan(parse_numbers(head[at])).any():
         numeric = [not np.isnan(parse_numbers(row)).all() for row in head[: at + 1]]
         return _table(path, grid, numeric.index(True), bare)
-    header, body = list(head[at]), grid.cells[at + 1 :]
-    width = _width(head[at])
+    if any(found) and not grid.keyed:
+        grid = under_one_header(path, grid, at, expect)
+    header, body = list(grid.cells[at]), grid.cells[at + 1 :]
+    width = _width(grid.cells[at])
     if _has_row_names(body, width, counted=any(found)):
         header, width = ["", *header[:width]], width + 1
     beyond = np.argwhere(body[:, width:] != "")
@@ -150,10 +176,53 @@ def read_names(path: Path) -> list[str]:
     return [line.strip() for line in read_text(path, MAX_BYTES).split("\n") if line.strip()]
 
 
+def _named_by_user(
+    path: Path, grid: Grid, columns: Sequence[str], expect: Collection[str]
+) -> Table:
+    """The grid under the names of `--columns`. A column whose name is empty is passed over."""
+    head, width = grid.cells[:HEAD], grid.cells.shape[1]
+    widths = np.array([_width(row) for row in head])
+    start = int((widths >= min(np.median(widths), len(columns))).argmax())
+    if grid.keyed or _is_header(grid.cells[start:], [*columns, *expect]):
+        old, start = list(head[start]), start + 1
+        if sorted(map(folded, old)) == sorted(map(folded, columns)):
+            columns = old
+        log.warning("%s: the columns %s are read as %s.", path, listing(old), listing(columns))
+        if grid.keyed:
+            columns = [*columns, *old[len(columns) :]]
+        else:
+            grid = under_one_header(path, grid, start - 1, old)
+    if width != len(columns):
+        raise CocogError(
+            f"{path} has {width} columns, and --columns names {len(columns)}. Name each in its "
+            "order, and leave a name empty to pass over its column."
+        )
+    used = [at for at, name in enumerate(columns) if name]
+    if len(set(map(folded, filter(None, columns)))) < len(used):
+        raise CocogError(f"{path}: --columns gives two columns one name. Make them differ.")
+    grid = replace(grid, cells=grid.cells[:, used])
+    return _table(path, grid, start, [columns[at] for at in used])
+
+
+def _is_header(cells: np.ndarray, expect: Collection[str]) -> bool:
+    """Whether the first row has known names, words above numbers, or alone no cell that recurs."""
+    first, rest = cells[0], cells[1:2000]
+    if len(first) > 1 and set(map(folded, first)) <= set(map(folded, expect)):
+        return True
+    if not len(rest) or not set(first).isdisjoint(set(rest.ravel()) - {""}):
+        return False
+    words = np.isnan(parse_numbers(first)) & ~_missing(first)
+    if words.sum() > 1 and any(np.isfinite(parse_numbers(one)).all() for one in rest.T[words]):
+        return True
+    counts = Counter(rest.ravel())
+    recurs = all(any(counts[cell] > 1 for cell in row if cell) for row in rest)
+    return bool(hits([first], expect)[0]) or (recurs and words.all() and len(rest) >= 10)
+
+
 def _table(path: Path, grid: Grid, start: int, names: Sequence[str]) -> Table:
     index, columns = grid.numbers[start:], list(names)
     frame = pd.DataFrame(grid.cells[start:], index, columns, dtype=object, copy=False)
-    return Table(path, frame, grid.separator)
+    return Table(path, frame, grid.separator, grid.starts, grid.headers)
 
 
 def _missing(texts: np.ndarray) -> np.ndarray:

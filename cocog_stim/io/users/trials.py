@@ -1,8 +1,9 @@
-"""Read answered trials, in any of the three forms, as `Choices`."""
+"""Read answered trials, in any of the known forms, as `Choices`."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 from unicodedata import normalize
@@ -16,26 +17,41 @@ from cocog_stim.core.progress import log
 from cocog_stim.io.users.grids import folded
 from cocog_stim.io.users.names import stimulus_rows
 from cocog_stim.io.users.tables import MISSING, Table, read_table
-from cocog_stim.tasks import CHOICE_TASKS, TASKS, OddOneOut, TwoAfc
+from cocog_stim.tasks import CHOICE_TASKS, TASKS, OddOneOut, Pair, TwoAfc
 
 TIDY = ("participant", "task", "query", "option_1", "option_2", "option_3", "chosen", "rt")
 ODD = ("a", "b", "odd")
 VOTES = ("query", "a", "b", "votes_a", "votes_b")
 FORMS = {"odd": OddOneOut.name, "votes": TwoAfc.name}
 """The task of each form of file that does not name it."""
+NEAR_FAR = (
+    ("query", "head", "anchor", "reference", "ref", "target", "probe"),
+    ("near", "winner", "positive", "pos", "closer", "nearer", "close", "similar"),
+    ("far", "loser", "negative", "neg", "farther", "further", "distant", "dissimilar"),
+)
+"""What labs call a query, the option that was found more like it, and the other option."""
+ID_COLUMN = re.compile(
+    r"(participant|subject|subj|worker|rater|observer|annotator|user)([ _.-]?(id|nr))?"
+    r"|(prolific_)?pid",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Choices, a mask of those whose trial was picked adaptively, and whether a model gave them."""
+    """Choices, a mask of those whose trial was picked adaptively, and whether a model gave them.
+
+    `rankings` (trials,) names the ranking that each choice was part of, if the file has such.
+    """
 
     choices: Choices
     adaptive: np.ndarray
     simulated: bool
+    rankings: np.ndarray | None = None
 
 
 def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
-    """Read tidy trials, `a,b,odd[,participant]` or `query,a,b,votes_a,votes_b`.
+    """Read tidy trials, `a,b,odd`, `query,near,far` or `query,a,b,votes_a,votes_b`.
 
     `stimuli` names the rows of the feature matrix, or counts them. Cells hold such names or
     0-based row numbers. Three columns of numbers without a header are `a,b,odd`, as in THINGS.
@@ -43,12 +59,33 @@ def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
     return table_answers(read_trials(path), stimuli).choices
 
 
-def read_trials(path: Path, expect: Sequence[str] = ()) -> Table:
-    """The table of a file of trials, which may also have the columns in `expect`."""
-    table = read_table(path, {*TIDY, *ODD, *VOTES, *expect}, bare=ODD)
+def read_trials(
+    path: Path, expect: Sequence[str] = (), *, columns: Sequence[str] = (), records: str = ""
+) -> Table:
+    """The table of a file of trials, which may also have the columns in `expect`.
+
+    `columns` and `records` are as in `read_table`. `query,near,far` becomes tidy.
+    """
+    known = {*TIDY, *ODD, *VOTES, *chain(*NEAR_FAR), *expect}
+    table = read_table(path, known, bare=ODD, columns=columns, records=records)
     if table.frame.index[:1].tolist() == [1] and table.frame.iloc[0].tolist() == ["0", "1", "2"]:
         log.warning("%s: row 1 (0, 1, 2) is read as a trial. If it is a header, delete it.", path)
-    return table
+    roles = [list(filter(table.has, names)) for names in NEAR_FAR]
+    if table.has("chosen") or table.has(*ODD) or any(len(found) != 1 for found in roles):
+        return table
+    query, near, far = (table.text(found[0]).to_numpy() for found in roles)
+    tidy = {"query": query, "option_1": near, "option_2": far, "chosen": near}
+    tidy |= {"task": np.full(len(near), TwoAfc.name), "position": np.full(len(near), "")}
+    return table.with_columns({table.find(name) or name: cells for name, cells in tidy.items()})
+
+
+def other_id_column(table: Table, taken: Sequence[str] = ()) -> str | None:
+    """A column such as `worker_id` that tells several people apart, unless it is `taken`."""
+    used = set(map(folded, taken))
+    columns = [
+        name for name in table.frame if ID_COLUMN.fullmatch(name) and folded(name) not in used
+    ]
+    return next((name for name in columns if len(set(table.frame[name]) - {""}) > 1), None)
 
 
 def trial_form(table: Table) -> Literal["tidy", "votes", "odd"]:
@@ -56,11 +93,12 @@ def trial_form(table: Table) -> Literal["tidy", "votes", "odd"]:
         return "tidy"
     if table.has(*VOTES):
         return "votes"
-    if table.has(*ODD):
+    if table.has(*ODD) and not table.has("c"):
         return "odd"
     raise CocogError(
-        f"{table.path} needs a header with the columns {','.join(ODD)} or {','.join(VOTES)} or "
-        f"{','.join(TIDY)}. `cocog import` with --options and --response converts other layouts."
+        f"{table.path} needs a header with the columns {','.join(ODD)} or query,near,far or "
+        f"{','.join(VOTES)} or {','.join(TIDY)}. `cocog import` converts other layouts: with "
+        "--options and --response, or with --columns if there is no header."
     )
 
 
@@ -90,14 +128,16 @@ def table_answers(table: Table, stimuli: Sequence[str] | int) -> Answers:
         votes = np.tile(np.array([0, 0, 1], dtype=np.float32), (len(triplets), 1))
     twice = (triplets == np.roll(triplets, 1, axis=1)).any(axis=1)
     table.refuse(twice, "one stimulus stands twice in the trial. Mend or delete the row.")
-    people = participant_ids(table) if table.has("participant") else None
+    column = table.find("participant") or other_id_column(table)
+    people = participant_ids(table, column) if column else None
     if people is not None and (people == "").all():
         people = None
     choices = Choices(task, triplets, votes.astype(np.float32, copy=False), people)
     adaptive = np.zeros(len(choices), dtype=bool)
     if table.has("selected_by"):
         adaptive = mapped(table.text("selected_by"), lambda by: "adaptive" in by.casefold()) > 0
-    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()))
+    rankings = table.text("ranking").to_numpy() if table.has("ranking") else None
+    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()), rankings)
 
 
 def some_stimuli(table: Table) -> list[str]:
@@ -113,12 +153,13 @@ def read_votes(table: Table) -> np.ndarray:
 
 
 def trial_tasks(table: Table) -> np.ndarray:
-    """Each tidy row's task. Without a `task` column, a third option means odd-one-out."""
+    """Each tidy row's task. Without a `task` column, its columns tell."""
     if not table.has("task"):
         three = np.zeros(len(table.frame), dtype=bool)
         if table.has("option_3"):
             three = ~table.blank("option_3")
-        return np.array([FORMS["votes"], FORMS["odd"]], dtype=object)[three.astype(int)]
+        two = TwoAfc if table.has("query") and not table.blank("query").all() else Pair
+        return np.array([two.name, OddOneOut.name], dtype=object)[three.astype(int)]
     return mapped(table.text("task"), task_name)
 
 

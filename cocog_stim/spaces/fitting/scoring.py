@@ -1,7 +1,10 @@
 """A space's scores on the user's files, as sentences and as a JSON-ready result."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cocog_stim.choice.rule import probabilities
 from cocog_stim.choice.scores import Estimate, score
@@ -22,7 +25,17 @@ def on_trials(space: Space, stimuli: Stimuli, path: Path, seed: int) -> tuple[st
     if answers.adaptive.any():
         log.info("%s: left out %d adaptively chosen trials.", path, answers.adaptive.sum())
     choices, concepts = answers.choices.take(~answers.adaptive), stimuli.concepts(space)
-    scores = score(choices, probabilities(choices.task, concepts, choices.triplets), seed=seed)
+    chances = probabilities(choices.task, concepts, choices.triplets)
+    scores = score(choices, chances, seed=seed)
+    if answers.rankings is not None:  # their pairs go together, as one person's trials do
+        marks = answers.rankings[~answers.adaptive]
+        units = np.where(marks == "", np.arange(len(marks)).astype(str), marks)
+        other = score(replace(choices, participants=units), chances, seed=seed)
+        scores = replace(
+            scores,
+            accuracy=_wider(scores.accuracy, other.accuracy),
+            log_loss=_wider(scores.log_loss, other.log_loss),
+        )
     lines = [
         f"Accuracy: {_worded(scores.accuracy, '.2%')} on {scores.choices:,} choices; "
         f"chance is {scores.chance:.0%}",
@@ -41,13 +54,17 @@ def on_trials(space: Space, stimuli: Stimuli, path: Path, seed: int) -> tuple[st
 
 
 def on_ratings(
-    space: Space, stimuli: Stimuli, path: Path, dissimilarities: bool, seed: int
+    space: Space, stimuli: Stimuli, path: Path, seed: int, **options: bool
 ) -> tuple[str, dict[str, Any]]:
-    pairs, values, simulated = read_ratings(path, stimuli, dissimilarities)
+    pairs, values, simulated = read_ratings(path, stimuli, **options)
     r = similarity_correlation(stimuli.concepts(space), pairs, values, seed=seed)
     result = {"correlation": r.value, "correlation_interval": [r.low, r.high], "pairs": len(pairs)}
     text = f"Correlation: {_worded(r, '.3f')} over {len(pairs):,} pairs"
     return text, result | {"simulated": simulated}
+
+
+def _wider(one: Estimate, other: Estimate) -> Estimate:
+    return Estimate(one.value, min(one.low, other.low), max(one.high, other.high))
 
 
 def _worded(estimate: Estimate, form: str) -> str:

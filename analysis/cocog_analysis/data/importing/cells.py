@@ -1,10 +1,13 @@
 """What PsychoPy and jsPsych put in one cell: lists, HTML and words for nothing."""
 
+import ast
 import html
 import json
 import re
+from typing import Any
 
 from cocog_stim.io.users.grids import folded
+from cocog_stim.io.users.records import as_text
 
 NOTHING = frozenset({"", "None", "null", "undefined", "NA", "nan", "NaN", "#N/A"})
 
@@ -27,6 +30,35 @@ def items(cell: str) -> list[str]:
         found = _ITEM.findall(_NUMPY_TYPE.sub("", cell))
         entries = [re.sub(r"""\\([\\'"])""", r"\1", "".join(groups)) for groups in found]
     return ["" if entry in NOTHING else entry.strip() for entry in entries]
+
+
+def field(cell: str, key: str) -> str:
+    """What a cell of JSON or Python holds under a dotted key, or "". Lists count from 0.
+
+    >>> field('{"Q0": ["dog", "bus"]}', "Q0.1"), field("{'Q0': 2}", "q0"), field("left", "Q0")
+    ('bus', '2', '')
+    """
+    value = _decoded(cell)
+    steps = folded(key).split(".")
+    while steps and isinstance(value, dict | list | tuple):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        known = {folded(str(name)): entry for name, entry in entries}
+        taken = next((n for n in range(1, len(steps)) if ".".join(steps[:n]) in known), len(steps))
+        value, steps = known.get(".".join(steps[:taken])), steps[taken:]
+    try:
+        return "" if steps else as_text(value).strip()
+    except TypeError:
+        return ""
+
+
+def _decoded(cell: str) -> Any:
+    try:
+        return json.loads(cell, parse_float=str)
+    except (ValueError, RecursionError):
+        try:
+            return ast.literal_eval(cell) if cell[:1] in "{[(" and len(cell) < 100_000 else None
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None
 
 
 def stimulus(cell: str) -> str:

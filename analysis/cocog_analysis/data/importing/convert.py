@@ -1,7 +1,7 @@
 """`cocog import`: other programs' files to one tidy table."""
 
 from collections.abc import Sequence
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +10,20 @@ import pandas as pd
 from cocog_analysis.data.importing.copies import once_each
 from cocog_analysis.data.importing.folder import table_files
 from cocog_analysis.data.importing.layout import Layout
-from cocog_analysis.data.importing.matching import NAMED, renamed
-from cocog_analysis.data.importing.rows import OPTIONS, tidy_rows
+from cocog_analysis.data.importing.numbering import name_stimuli
+from cocog_analysis.data.importing.rows import OPTIONS, outer_names, tidy_rows, with_fields
 from cocog_analysis.data.importing.tally import Imported, Tally
 from cocog_stim.core.errors import CocogError, listing, suggest
 from cocog_stim.core.progress import track
 from cocog_stim.io.files import replacing
 from cocog_stim.io.tables import write_table
 from cocog_stim.io.users.grids import EmptyTable, check_size
-from cocog_stim.io.users.tables import Table, read_names, read_table
+from cocog_stim.io.users.tables import Table, read_table
 from cocog_stim.io.users.trials import TIDY, read_trials
 
 _USUAL = {
     **{"kind": "main", "visit": 1, "simulated": False},
-    **dict.fromkeys(["correct", "condition", "selected_by", "excluded"], ""),
+    **dict.fromkeys(["correct", "condition", "selected_by", "excluded", "asked", "ranking"], ""),
 }
 
 
@@ -32,18 +32,17 @@ def import_trials(
 ) -> Imported:
     """Write the trials of files, or of folders of files, to `out` as tidy trials.
 
-    `names` lists the stimuli one a line, for files that give them as 0-based row numbers.
+    `names` lists the stimuli one a line, for files that give them as numbers.
     """
     _check_destination(out)
     paths = [
         path
         for given in files
         for path in (table_files(given) if given.is_dir() else [given])
-        if path.resolve() != out.resolve()
+        if path.resolve() not in (out.resolve(), names and names.resolve())
     ]
     if not paths:
         raise CocogError(f"{listing(files)} holds no table to import, apart from --out itself.")
-    stimuli = read_names(names) if names else None
     tally, skipped = Tally(), []
     frames: dict[Path, pd.DataFrame] = {}
     sources = _sources(paths)
@@ -53,11 +52,11 @@ def import_trials(
             skipped.append(table)
             continue
         frame = tidy_rows(table, layout, sources[path], tally)
-        if stimuli:
-            frame[NAMED] = renamed(frame, path, stimuli)
         frames[path] = pd.concat([frames[path], frame]) if path in frames else frame
     if not frames:
         raise CocogError(skipped[0])
+    if names or layout.first_number is not None:
+        name_stimuli(frames, names, layout.first_number, tally)
     tally.problems += [f"{reason} The file is left out." for reason in skipped]
     result = tally.result(trials := once_each(frames, tally))
     _check_answers(result, layout, tally.strangers, paths)
@@ -78,16 +77,24 @@ def _sources(paths: Sequence[Path]) -> dict[Path, str]:
 
 def _usable(path: Path, layout: Layout, tally: Tally) -> Table | str:
     """The file's table, or else why it has no trials: as when a run was aborted."""
+    expect = [*layout.columns, *chain.from_iterable(map(outer_names, layout.columns))]
+    read = read_table if layout.described else read_trials
     try:
-        table = read_table(path, layout.columns) if layout.options else read_trials(path)
+        table = read(path, expect, columns=layout.header, records=layout.records)
     except EmptyTable as error:
         return str(error)
     if table.frame.empty:
         return f"{path} has only a header and no trials, as when a run is aborted."
+    whole = with_fields(table, layout)
     for column in layout.columns:
-        if not table.has(column):
+        if not whole.has(column):
             tally.keep(np.ones(len(table.frame), bool), f"the file has no column {column}")
-            return f"{path} has no column {column!r}. {suggest(column, table.frame.columns)}"
+            hint = suggest(column, table.frame.columns)
+            if not any(map(table.has, expect)):
+                hint += " If the file has no header, name its columns with --columns."
+            elif outer := next(filter(table.has, outer_names(column)), None):
+                hint = f"No cell of {outer!r} has the key {column[len(outer) + 1 :]!r}."
+            return f"{path} has no column {column!r}. {hint}"
     return table
 
 
@@ -114,6 +121,11 @@ def _check_answers(
         reasons = "; ".join(f"{reason} ({rows})" for reason, rows in result.left_out.items())
         raise CocogError(
             f"{listing(paths, 3)}: every row was left out: {reasons}. Check --options and --where."
+        )
+    if (trials.groupby(["participant", "visit"])["condition"].nunique() > 1).any():
+        result.problems.append(
+            "The condition changes within a participant's visit. It is kept, but `cocog analyze` "
+            "compares conditions between people, and takes each person's first."
         )
     if answered.empty:
         result.problems.append("No trial has an answer. Check --response.")

@@ -51,7 +51,7 @@ def _run_originals(trials: pd.DataFrame, file: np.ndarray) -> np.ndarray:
         runs[key[:3]].append(rows)
     if all(len(own) == 1 for own in runs.values()):
         return kept
-    content = trials[[*SHOWN, "chosen"]].assign(rt=trials["rt"].round(3))
+    content = trials[[*SHOWN, "chosen", "asked"]].assign(rt=trials["rt"].round(3))
     hashes = pd.util.hash_pandas_object(content, index=False).to_numpy()
     for own in runs.values():
         originals: dict[bytes, np.ndarray] = {}

@@ -14,9 +14,10 @@ from cocog_analysis.data.importing.tally import Imported, Tally
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.grids import WORKBOOKS
+from cocog_stim.io.users.records import SUFFIXES
 from cocog_stim.io.users.trials import read_trials
 
-_TABLES = (".csv", ".tsv", ".txt", ".json", ".xls", ".ods", *WORKBOOKS)
+_TABLES = (".csv", ".tsv", ".txt", ".xls", ".ods", *SUFFIXES, *WORKBOOKS)
 
 
 def table_files(folder: Path) -> list[Path]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from cocog_analysis.data.importing.cells import code
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.grids import folded
-from cocog_stim.tasks import CHOICE_TASKS
+from cocog_stim.tasks import PICKING_TASKS
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The options of `cocog import`. Without `options`, a file has one of the known forms."""
+    """The options of `cocog import`. Unless `described`, a file has one of the known forms."""
 
     task: str = ""
     options: tuple[str, ...] = ()
@@ -22,15 +22,28 @@ class Layout:
     rt: str = ""
     rt_unit: str = ""
     where: tuple[str, ...] = ()
+    ranks: tuple[str, ...] = ()
+    condition: str = ""
+    visit: str = ""
+    asked: str = ""
+    keep: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+    """The names of all columns in order, for a file without them."""
+    records: str = ""
+    first_number: int | None = None
 
     def __post_init__(self) -> None:
         if problem := self._problem():
             raise CocogError(problem)
 
     @property
+    def described(self) -> bool:
+        return bool(self.options or self.ranks)
+
+    @property
     def count(self) -> int:
         """How many options a trial has."""
-        return len(CHOICE_TASKS[self.task].options)
+        return len(PICKING_TASKS[self.task].options)
 
     @property
     def filters(self) -> dict[str, list[str]]:
@@ -44,24 +57,31 @@ class Layout:
     @property
     def columns(self) -> list[str]:
         named = [*self.options, self.response, self.query, self.participant, self.rt]
+        named += [*self.ranks, self.condition, self.visit, self.asked, *self.keep]
         return list(dict.fromkeys(filter(None, [*named, *self.filters])))
 
     def _problem(self) -> str:
-        if self.task and self.task not in CHOICE_TASKS:
-            return f"--task cannot be {self.task!r}. Choose {' or '.join(CHOICE_TASKS)}."
+        if self.task and self.task not in PICKING_TASKS:
+            return f"--task cannot be {self.task!r}. Choose {' or '.join(PICKING_TASKS)}."
         if self.rt_unit not in ("", "s", "ms"):
             return f"--rt-unit cannot be {self.rt_unit!r}. Choose s or ms."
         if bad := [text for text in self.where if text.find("=") < 1]:
             return f"--where {bad[0]!r} needs the form COLUMN=VALUE, such as kind=main."
-        if not (self.options or self.response or self.codes or self.query):
+        if self.first_number not in (None, 0, 1):
+            return f"--first-number cannot be {self.first_number}. Choose 0 or 1."
+        if not (self.described or self.response or self.codes or self.query):
             return ""
-        if not (self.task and self.options and self.response):
+        if self.ranks and (self.response or not self.task or self.count != 2):
+            return "--ranks takes the place of --response, with --query or with --task pair."
+        if not (self.ranks or (self.task and self.options and self.response)):
             return "Give --task, --options and --response together."
-        asks = "query" in CHOICE_TASKS[self.task].columns
+        asks = "query" in PICKING_TASKS[self.task].columns
         if asks and not self.query:
             return f"{self.task} needs --query: the column of the stimulus that options are like."
         if self.query and not asks:
             return f"{self.task} has no query. Leave out --query, or choose --task 2afc."
+        if self.ranks:
+            return "With --ranks, --codes needs --options." * bool(self.codes and not self.options)
         shown = [*self.options, *filter(None, [self.query])]
         if len(self.options) not in (1, self.count) or not all(shown):
             return (

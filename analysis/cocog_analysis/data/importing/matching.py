@@ -12,6 +12,7 @@ from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import listing
 from cocog_stim.io.users.names import match_names, stimulus_rows
 from cocog_stim.io.users.tables import Table
+from cocog_stim.tasks import CHOICE_TASKS
 
 NAMED = [*SHOWN, "chosen", "correct"]
 
@@ -58,7 +59,8 @@ def with_bank_trials(trials: pd.DataFrame, bank: Bank | None) -> pd.DataFrame:
     """Give rows that show a trial of the bank its name, kind and right answer.
 
     Stimuli that share a picture cannot be told apart in a file that logs pictures, so a trial
-    is known by its stimuli or else by their pictures.
+    is known by its stimuli or else by their pictures. A pair may stand under several
+    questions, which `asked` tells apart.
     """
     trials = trials.assign(trial=pd.Series("", trials.index, dtype=object))
     if bank is None or trials.empty:
@@ -69,14 +71,17 @@ def with_bank_trials(trials: pd.DataFrame, bank: Bank | None) -> pd.DataFrame:
     by_picture: dict[tuple[str, ...], str] = {}
     for name, row in design.items():
         shown = [row[column] for column in SHOWN]
-        for index, key in ((by_name, _key(shown, {})), (by_picture, _key(shown, picture))):
-            index[key] = "" if key in index else name
+        for asked in {"", row.get("asked", "")}:
+            for index, alias in ((by_name, {}), (by_picture, picture)):
+                key = _key(asked, shown, alias)
+                index[key] = "" if key in index else name
     columns = [*NAMED, "kind", "trial"]
     cells = trials[columns].to_numpy(dtype=object, copy=True)
     position = trials["position"].to_numpy(int, na_value=0)
     place = np.where(position > 0, position - 1, (cells[:, 1:4] == cells[:, 4:5]).argmax(axis=1))
-    for shown, rows in trials.groupby(SHOWN, sort=False).indices.items():
-        name = by_name.get(_key(shown, {})) or by_picture.get(_key(shown, picture))
+    questions = trials["asked"].where(~trials["task"].isin(list(CHOICE_TASKS)), "")
+    for (asked, *shown), rows in trials.groupby([questions, *SHOWN], sort=False).indices.items():
+        name = by_name.get(_key(asked, shown, {})) or by_picture.get(_key(asked, shown, picture))
         if not name:
             continue
         row = design[name]
@@ -101,9 +106,9 @@ def _without_bank_files(trials: pd.DataFrame, names: Sequence[str], bank: Bank) 
     return trials.assign(**{name: trials[name].map(known).fillna(trials[name]) for name in NAMED})
 
 
-def _key(shown: Sequence[str], alias: dict[str, str]) -> tuple[str, ...]:
+def _key(asked: str, shown: Sequence[str], alias: dict[str, str]) -> tuple[str, ...]:
     query, *options = (alias.get(name, name) for name in shown)
-    return (query, *sorted(options))
+    return (asked.casefold(), query, *sorted(options))
 
 
 def _lined_up(shown: Sequence[str], options: list[str], picture: dict[str, str]) -> list[str]:

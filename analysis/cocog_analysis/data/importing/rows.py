@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from cocog_analysis.data.importing.answers import read_answers, read_times
-from cocog_analysis.data.importing.cells import NOTHING, code, items, stimuli, stimulus
+from cocog_analysis.data.importing.cells import NOTHING, code, field, items, stimuli, stimulus
 from cocog_analysis.data.importing.layout import Layout
+from cocog_analysis.data.importing.people import with_context, with_ids
+from cocog_analysis.data.importing.rankings import as_pairs
 from cocog_analysis.data.importing.tally import Tally
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.grids import check_size, folded
@@ -21,19 +24,18 @@ from cocog_stim.io.users.trials import (
     VOTES,
     flagged,
     mapped,
-    participant_ids,
     read_votes,
     trial_form,
     trial_tasks,
 )
-from cocog_stim.tasks import CHOICE_TASKS
+from cocog_stim.tasks import CHOICE_TASKS, PICKING_TASKS
 
 OPTIONS = ["option_1", "option_2", "option_3"]
 SHOWN = ["query", *OPTIONS]
 COLUMNS = [
     *TIDY,
     *("position", "kind", "correct", "visit", "condition", "selected_by", "simulated"),
-    *("excluded", "source", "origin"),
+    *("excluded", "source", "origin", "asked", "ranking"),
 ]
 _TYPES = dict.fromkeys(COLUMNS, object) | {
     "rt": float,
@@ -48,9 +50,13 @@ def no_trials() -> pd.DataFrame:
 
 
 def tidy_rows(table: Table, layout: Layout, source: str, tally: Tally) -> pd.DataFrame:
-    """The table's trials, in `COLUMNS` and indexed by their rows in the file."""
+    """The table's trials, in `COLUMNS` and the kept ones, indexed by their rows in the file."""
     mark = _fingerprint(table)
-    table = _with_ids(table, layout, source, tally)
+    table = with_fields(table, layout)
+    kept = _kept(layout)
+    tally.left_out["repeats the header"] += table.headers
+    table = with_ids(table, layout, source, tally, lambda: _shows_trial(table, layout))
+    table = with_context(table, layout, tally)
     for column, values in layout.filters.items():
         wanted = " or ".join(f"{column}={value}" for value in values)
         table = table.take(tally.keep(~_holds(table, column, values), f"not {wanted}"))
@@ -60,11 +66,15 @@ def tidy_rows(table: Table, layout: Layout, source: str, tally: Tally) -> pd.Dat
         part, shown, picked, entry = read_answers(part, shown, columns, tally)
         if len(picked):
             frame = _frame(part, columns, shown, picked, read_times(part, columns, entry, tally))
-            frame = frame.assign(source=source, origin="")
+            frame = frame.assign(source=source, origin="", ranking="")
+            if layout.ranks:
+                frame["ranking"] = [f"{mark}-{row}" for row in frame.index]
+            for name in kept:
+                frame[name] = part.text(name).to_numpy()
             frames.append(_with_details(frame, part) if tidy else frame)
     if not frames:
         return no_trials()
-    trials = pd.concat(frames).sort_index(kind="stable")[COLUMNS].astype(_TYPES)
+    trials = pd.concat(frames).sort_index(kind="stable")[[*COLUMNS, *kept]].astype(_TYPES)
     new = (trials["origin"] == "").to_numpy()
     votes = trials.groupby(level=0).cumcount()[new]
     origins = [f"{mark}-{row}-{n}" if n else f"{mark}-{row}" for row, n in votes.items()]
@@ -72,8 +82,42 @@ def tidy_rows(table: Table, layout: Layout, source: str, tally: Tally) -> pd.Dat
     return trials
 
 
+def with_fields(table: Table, layout: Layout) -> Table:
+    """The table with a column for each dotted key of the layout that leads into a cell."""
+    found = {}
+    for name in layout.columns:
+        for outer in [] if table.has(name) else filter(table.has, outer_names(name)):
+            cells = mapped(table.text(outer), partial(field, key=name[len(outer) + 1 :]))
+            if any(cells):
+                found[name] = cells
+    return table.with_columns(found)
+
+
+def outer_names(name: str) -> list[str]:
+    """The columns that a dotted key may lead into: `a` and `a.b` for `a.b.c`."""
+    return [name[:at] for at, letter in enumerate(name) if letter == "."]
+
+
+def _kept(layout: Layout) -> list[str]:
+    """The columns of `--keep`, without those that are kept in any case."""
+    kept = {folded(name): name for name in layout.keep if name}
+    kept = {key: name for key, name in kept.items() if key not in ("condition", "visit", "asked")}
+    if taken := [name for key, name in kept.items() if key in COLUMNS]:
+        raise CocogError(f"--keep: tidy trials have their own column {taken[0]!r}. Rename yours.")
+    return list(kept.values())
+
+
+def _shows_trial(table: Table, layout: Layout) -> np.ndarray:
+    if layout.ranks:
+        return ~table.blank(layout.ranks[0])
+    return table.frame.index.isin(_shown(table, layout, Tally())[0].frame.index)
+
+
 def _parts(table: Table, layout: Layout, tally: Tally) -> Iterator[tuple[Table, Layout, bool]]:
     """Each task's rows, with the layout of their columns and whether they are tidy already."""
+    if layout.ranks:
+        yield *as_pairs(table, layout, tally), False
+        return
     if layout.options:
         yield table, layout, False
         return
@@ -81,17 +125,20 @@ def _parts(table: Table, layout: Layout, tally: Tally) -> Iterator[tuple[Table, 
     layout = replace(layout, rt=layout.rt or table.find("rt") or "")
     if form == "tidy":
         tasks = trial_tasks(table)
-        wanted = [layout.task] if layout.task else list(CHOICE_TASKS)
+        wanted = [layout.task] if layout.task else list(PICKING_TASKS)
         tally.keep(~np.isin(tasks, wanted), f"the task is not {' or '.join(wanted)}")
         for task in sorted(set(wanted) & set(tasks)):
-            options = CHOICE_TASKS[task].options
-            query = "query" * ("query" in CHOICE_TASKS[task].columns)
+            options = PICKING_TASKS[task].options
+            query = "query" * ("query" in PICKING_TASKS[task].columns)
             columns = replace(layout, task=task, query=query, options=options, response="chosen")
             yield table.take(tasks == task), columns, True
         return
     task = FORMS[form]
     if layout.task not in ("", task):
-        raise CocogError(f"{table.path} holds {task} trials, and not {layout.task}.")
+        raise CocogError(
+            f"{table.path} holds {task} trials, and not {layout.task}. If its columns mean "
+            "something else, name them, as in --columns query,near,far."
+        )
     if form == "odd":
         yield table, replace(layout, task=task, options=ODD, response="odd"), False
         return
@@ -111,23 +158,6 @@ def _fingerprint(table: Table) -> str:
     return f"f{digest.hexdigest()[:12]}"
 
 
-def _with_ids(table: Table, layout: Layout, source: str, tally: Tally) -> Table:
-    """The table with a participant column, in which a file's only id stands in every row."""
-    column = table.find(layout.participant or "participant")
-    ids = participant_ids(table, column) if column else np.full(len(table.frame), "", object)
-    ids[np.isin(ids, ["null", "undefined"])] = ""
-    known = set(ids) - {""}
-    if len(known) == 1 and layout.options:
-        ids[:] = known.pop()
-    elif not known and layout.options:
-        ids[:] = name = source.rpartition(".")[0] or source
-        if column:
-            tally.problems.append(f"{table.path} has no participant's id, so it became {name!r}.")
-    frame = table.frame.copy(deep=False)
-    frame[column or "participant"] = pd.Series(ids, frame.index, dtype=object)
-    return replace(table, frame=frame)
-
-
 def _holds(table: Table, column: str, values: list[str]) -> np.ndarray:
     wanted = set(map(code, values))
 
@@ -141,12 +171,7 @@ def _holds(table: Table, column: str, values: list[str]) -> np.ndarray:
 
 def _shown(table: Table, layout: Layout, tally: Tally) -> tuple[Table, np.ndarray]:
     """The rows that show a whole trial, and their stimuli in the order of `SHOWN`: (rows, 4)."""
-    first = layout.options[0]
-    repeated = (table.text(first) == table.find(first)) & (
-        table.text(layout.response) == table.find(layout.response)
-    )
-    if layout.response not in layout.options:
-        table = table.take(tally.keep(repeated.to_numpy(), "repeats the header"))
+    first, size = layout.options[0], len(PICKING_TASKS[layout.task].columns)
     shown = np.full((len(table.frame), 4), "", dtype=object)
     options = shown[:, 1 : 1 + layout.count]
     if len(layout.options) == 1:
@@ -160,9 +185,9 @@ def _shown(table: Table, layout: Layout, tally: Tally) -> tuple[Table, np.ndarra
         some = (options != "").any(axis=1)
     if layout.query:
         shown[:, 0] = mapped(table.text(layout.query), stimulus)
-    whole = (shown != "").sum(axis=1) == 3
+    whole = (shown != "").sum(axis=1) == size
     tally.keep(~some, "no options, so not a trial")
-    tally.keep(some & ~whole, "not the three stimuli of a trial")
+    tally.keep(some & ~whole, f"not the {'three' if size == 3 else 'two'} stimuli of a trial")
     return table.take(whole), shown[whole]
 
 
@@ -179,6 +204,13 @@ def _frame(
     twice, correct = _twins(layout.task, shown)
     kind[twice & (kind == "main")] = "catch"
     placed = (picked >= 0) & (folded(layout.response) not in map(folded, layout.options))
+    if layout.task not in CHOICE_TASKS and not layout.codes:
+        placed &= shown[:, 1] != shown[:, 2]  # a name cannot tell which of two alike was picked
+    context = {
+        name: table.text(name).to_numpy() for name in ("condition", "asked") if table.has(name)
+    }
+    if table.has("visit"):
+        context["visit"] = np.nan_to_num(table.numbers("visit", required=False), nan=1)
     return pd.DataFrame(
         {
             "participant": people,
@@ -190,7 +222,8 @@ def _frame(
             "kind": kind,
             "correct": correct,
             "visit": 1,
-            **dict.fromkeys(["condition", "selected_by", "excluded"], ""),
+            **dict.fromkeys(["condition", "selected_by", "excluded", "asked"], ""),
+            **context,
             "simulated": flagged(table, "simulated"),
         },
         index=table.frame.index,
@@ -200,7 +233,8 @@ def _frame(
 
 def _twins(task: str, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which trials show one stimulus twice, and the right answer where that makes one."""
-    rule = CHOICE_TASKS[task]
+    if not (rule := CHOICE_TASKS.get(task)):  # an identical pair has no obvious answer
+        return np.zeros(len(shown), dtype=bool), np.full(len(shown), "", dtype=object)
     triplets = shown[:, [SHOWN.index(column) for column in rule.columns]]
     twins = (triplets == np.roll(triplets, 1, axis=1)).sum(axis=1)
     alike = [(twins == 1) & (triplets[:, a] == triplets[:, b]) for a, b in rule.pairs]
@@ -209,7 +243,7 @@ def _twins(task: str, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _with_details(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     """Take over what a tidy file says beyond the answers."""
-    for name in filter(table.has, ["correct", "condition", "selected_by", "source", "origin"]):
+    for name in filter(table.has, ["correct", "selected_by", "source", "origin", "ranking"]):
         frame[name] = table.text(name).mask(table.text(name).isin(NOTHING), frame[name])
     if table.has("excluded"):
         frame["excluded"] = table.text("excluded").where(flagged(table, "excluded"), "")
@@ -219,6 +253,4 @@ def _with_details(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
         fits = frame[SHOWN].to_numpy()[np.arange(len(at)), at] == frame["chosen"].to_numpy()
         twin = fits & (at > 0) & (frame["chosen"] != "")
         frame["position"] = frame["position"].mask(twin, stated).mask(np.isnan(stated))
-    if table.has("visit"):
-        frame["visit"] = np.nan_to_num(table.numbers("visit", required=False, whole=True), nan=1)
     return frame
