@@ -82,6 +82,7 @@ def test_each_example_gives_its_answers(cocog, tmp_path, monkeypatch, name):
         ("", "1 2 3/4 2 1", '"","x"/"1","ant"/"2","bus"/"3","cup"/"4","dog"'),
         ("", "0 1 2/3 1 0", "ant/bus/cup/dog/egg/fan"),
         ("--first-number 1", "1 2 3/4 2 1", "Stimulus name/ant/bus/cup/dog"),
+        ("--first-number 1", "1 5 3/4 2 1", "Tier/ant/bus/cup/dog/egg"),
         ("--first-number 0", "0 1 2/3 1 0", "ant/bus/cup/dog/egg"),
         ("--first-number 1 --columns query,near,far", "1,3,2/2,1,4", "ant/bus/cup/dog"),
     ],

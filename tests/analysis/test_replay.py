@@ -63,7 +63,8 @@ def test_a_saving_beyond_the_pool_is_a_lower_bound_and_a_harmful_selector_saves_
 
 
 @pytest.mark.slow
-def test_one_person_gets_intervals_of_some_width():
+def test_one_person_gets_intervals_of_some_width(monkeypatch):
+    monkeypatch.setattr("cocog_analysis.replay.replaying._RUNS", 5)
     population, person = crowd(TASK, 10, 60)[0], crowd(TASK, 1, 200, seed=1, prefix="q")[0]
     summary = replay(CONCEPTS, population, person, seed=0, most=50).summary(0)
     ((low, high),) = summary["savings_intervals"].values()

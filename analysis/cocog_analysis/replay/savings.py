@@ -50,7 +50,7 @@ class Curves:
         size = len(units.pools)
         draws = generator(seed, "bootstrap").integers(size, size=(_DRAWS, size))
         stretch = 1.0
-        if self.splits:  # a bootstrap of so few is too narrow by about this much
+        if self.splits and size > 1:  # a bootstrap of so few is too narrow by about this much
             stretch = (size / (size - 1)) ** 0.5 * stats.t.ppf(0.975, size - 1) / 1.96
 
         def estimate(value: float, drawn: Any, least: float) -> dict[str, Any]:

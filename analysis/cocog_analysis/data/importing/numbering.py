@@ -73,7 +73,9 @@ def _settled(
             "--first-number 1."
         )
     spare = (first or 0) + len(names) - 1 - high
-    if spare > 0 and listed.headed:
+    rest = [name.casefold() for name in names[1:]]
+    astray = len(rest) > 4 and rest == sorted(rest) and names[0].casefold() > rest[0]
+    if (spare > 0 and listed.headed) or (spare == 1 and astray and listed.first is None):
         tally.problems.append(f"{path}: {names[0]!r} is taken for a heading, and not a name.")
         return NameList(names[1:], first)
     if spare == 1 and listed.first is None:
