@@ -56,7 +56,7 @@ def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
     `stimuli` names the rows of the feature matrix, or counts them. Cells hold such names or
     0-based row numbers. Three columns of numbers without a header are `a,b,odd`, as in THINGS.
     """
-    return table_answers(read_trials(path), stimuli).choices
+    return table_choices(read_trials(path), stimuli)
 
 
 def read_trials(
@@ -100,6 +100,11 @@ def trial_form(table: Table) -> Literal["tidy", "votes", "odd"]:
         f"{','.join(VOTES)} or {','.join(TIDY)}. `cocog import` converts other layouts: with "
         "--options and --response, or with --columns if there is no header."
     )
+
+
+def table_choices(table: Table, stimuli: Sequence[str] | int) -> Choices:
+    """As `read_choices`, from a table that is already in memory."""
+    return table_answers(table, stimuli).choices
 
 
 def table_answers(table: Table, stimuli: Sequence[str] | int) -> Answers:
