@@ -35,9 +35,9 @@ from cocog_stim.io.users.trials import read_choices
 from cocog_stim.renderers.retouch import judge as judging
 from cocog_stim.renderers.retouch.edit import Editing
 from cocog_stim.renderers.retouch.eye import RESPONSES
-from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
+from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.spaces import naming, typical
 from cocog_stim.spaces.meanings import column_of, extended, new_meanings
 from cocog_stim.spaces.recipes import things_siglip

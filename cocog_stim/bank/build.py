@@ -210,6 +210,8 @@ def _provenance(renderer: Renderer) -> dict[str, Any]:
         "tone": renderer.tone,
         "pool": len(pool.names) if pool else 0,
         "skipped": list(pool.skipped) if pool else [],
+        "copies": pool.copies if pool else {},
+        "picture_rules": renderer.picture_rules,
         "versions": versions(),
     }
 

@@ -33,7 +33,7 @@ def write_table(frame: pd.DataFrame, path: Path, *, missing: str = "") -> None:
             texts += (own := [_text(cell) or missing for cell in distinct])
             cells[at] = np.array([*own, missing], dtype=object)[codes]
     tabs, text = path.suffix.casefold() == ".tsv", "".join(texts)
-    risky = re.search("[;,]" if tabs else "[;\t]", text)  # which others may take for the separator
+    risky = not tabs and re.search("[;\t]", text)  # which others may take for the separator
     with replacing(path) as scratch:
         cells.to_csv(
             scratch,

@@ -20,7 +20,8 @@ from cocog_stim.continua.pool import Photos
 from cocog_stim.continua.requests import Picture, Request
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.files import digest, file_hash, located
-from cocog_stim.io.images import Pool, find_images, load_image
+from cocog_stim.io.images import Pool, load_image
+from cocog_stim.io.pools import images_under, picture_rules, without_copies
 from cocog_stim.spaces.meanings import Meaning, extended, new_meanings
 from cocog_stim.spaces.space import Space, space_in
 
@@ -140,6 +141,10 @@ class Renderer(ABC):
         return located(self.study, self.settings.images or "")
 
     @cached_property
+    def picture_rules(self) -> int:
+        return picture_rules(self.study)
+
+    @cached_property
     def pool(self) -> Pool | None:
         if self.settings.images is None:
             if self.least_photos:
@@ -151,7 +156,7 @@ class Renderer(ABC):
                 f"study.yaml, bank: the bank would be written among its own `images` ({folder}). "
                 "Move the pictures to a folder of their own."
             )
-        pool = self.find_photos(folder)
+        pool = without_copies(self.find_photos(folder), self.picture_rules)
         if len(pool.names) < self.least_photos:
             raise CocogError(
                 f"{folder} holds only {len(pool.names)} pictures. A continuum needs at least "
@@ -160,7 +165,7 @@ class Renderer(ABC):
         return pool
 
     def find_photos(self, folder: Path) -> Pool:
-        return find_images(folder)
+        return images_under(self.picture_rules, folder)
 
     @cached_property
     def named_space(self) -> Space:

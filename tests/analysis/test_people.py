@@ -130,3 +130,12 @@ def test_the_example_studies_run(tmp_path, aim):
     assert ("weights" if aim == "weights" else "pse") in chosen[0]
     assert chosen[-1]["uncertainty"] < 0.75 * chosen[0]["uncertainty"]
     assert len(decisions) == 60 if aim == "weights" else len(decisions) < 140
+
+
+@pytest.mark.slow
+def test_the_spread_between_identical_people_is_not_taken_as_measured():
+    same = Belief(typical(6).mean, 1e-9 * np.eye(14))
+    choices, _ = crowd("odd-one-out", 6, 80, same)
+    about = {"held_out": np.zeros(len(choices), bool), "space": "", "simulated": True, "seed": 0}
+    weights = fit_weights(choices, CONCEPTS, list("abcdef"), **about).summary()["weights"]
+    assert all(one["spread"] > 0.05 and one["reliability"] < 0.5 for one in weights.values())

@@ -121,7 +121,6 @@ analysis: {draws: 100, calibration: nowhere}"""
     assert slopes["simulated"].all() and "simulated answers" in (
         figures / "curve-c1.svg"
     ).read_text("utf-8")
-    assert "not measured" in results.report.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ import discs
 from cocog_stim.renderers.retouch.painting import canvas as canvases
 from cocog_stim.renderers.retouch.painting.canvas import DETAILS, LIGHT, SHAPE, Canvas
 from cocog_stim.renderers.retouch.painting.filters import tensor_of, to_oklab, to_srgb
-from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.route import Route, Survey
+from cocog_stim.renderers.retouch.subject import Subject
 
 seeds = st.integers(0, 2**32)
 

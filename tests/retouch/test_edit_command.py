@@ -12,8 +12,8 @@ from PIL import Image
 import discs
 from cocog import Study
 from cocog_stim.backbones import load_backbone
-from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.steering import Aim
+from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.spaces.space import Space
 from tiny_clip import write_clip
 

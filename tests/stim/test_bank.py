@@ -1,6 +1,7 @@
 """Banks retrieved from a pool of colour patches, whose concepts can be read off their pixels."""
 
 import itertools
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from pydantic import ValidationError
 from scipy.special import expit
 
@@ -46,6 +48,25 @@ def test_a_continuum_runs_from_one_reference_to_the_other(build):
     length = np.ptp(queries["requested"])
     assert (abs(queries["achieved"] - queries["requested"]) <= 0.15 * length).all()
     assert bank.stimuli.query("role != 'filler'")["source"].is_unique
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_copies_and_new_formats_change_only_new_banks(base, tmp_path, monkeypatch, earlier):
+    photos = shutil.copytree(base["images"], tmp_path / "photos")
+    first = min(path for path in photos.rglob("*") if path.is_file())
+    shutil.copy(first, first.with_stem(f"{first.stem} copy"))
+    Image.linear_gradient("L").save(photos / "ramp.bmp")
+    (tmp_path / "study").mkdir()
+    build = paint.builder(base | {"images": str(photos)}, tmp_path / "study")
+    with monkeypatch.context() as patch:
+        patch.setattr("cocog_stim.io.pools.RULES", 1 if earlier else 2)
+        bank = build()
+    assert bool(bank.manifest["copies"]) != earlier
+    assert ("ramp.bmp" in bank.manifest["skipped"]) == earlier
+    if earlier:
+        old = {k: v for k, v in bank.manifest.items() if k not in ("copies", "picture_rules")}
+        (bank.folder / "manifest.json").write_text(json.dumps(old), encoding="utf-8")
+    assert build(in_use=True).hash == bank.hash
 
 
 def test_2afc_probabilities_follow_the_choice_rule(build):

@@ -16,7 +16,7 @@ from cocog_analysis.export.codebook import ENTRIES, Entry
 from cocog_run.session.log import Header
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.seeds import derive_seed
-from cocog_stim.io.files import scratch_folder, write_bytes, write_json
+from cocog_stim.io.files import clear_scratch, scratch_folder, write_bytes, write_json
 from cocog_stim.io.tables import write_table
 from cocog_stim.tasks import TASKS
 
@@ -55,6 +55,7 @@ def write_bids(
 
     `pictures` gives the file of each stimulus that has one. The files in `code` go along.
     """
+    clear_scratch(out)
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise CocogError(f"{out} is not an empty folder. Choose a new one for the data set.")
     if trials["simulated"].nunique() > 1:

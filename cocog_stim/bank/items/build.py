@@ -12,8 +12,9 @@ from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log, track
 from cocog_stim.io.files import located, scratch_folder
-from cocog_stim.io.images import find_images, load_image
+from cocog_stim.io.images import load_image
 from cocog_stim.io.pages import picture_uri, render, write_page
+from cocog_stim.io.pools import images_under, picture_rules
 from cocog_stim.io.users.tables import read_table
 from cocog_stim.tasks import ITEM_TASKS, Listing
 
@@ -39,7 +40,8 @@ def build_item_bank(study: Path, settings: ItemSettings, *, task: str, in_use: b
 
 def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank:
     kind = ITEM_TASKS[task]
-    pool = find_images(located(study, settings.images)) if settings.images else None
+    rules = picture_rules(study)
+    pool = images_under(rules, located(study, settings.images)) if settings.images else None
     items = pool.names if pool else list(settings.words)
     if len(items) < kind.least_items:
         raise CocogError(f"study.yaml, items: the task {task} needs more `words`, or `images`.")
@@ -71,6 +73,7 @@ def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank
         details={
             "items": settings.model_dump(mode="json"),
             "simulated_features": simulated,
+            "picture_rules": rules,
             "continua": {},
             "dropped": {},
         },

@@ -19,10 +19,10 @@ from cocog_stim.io.tables import write_table
 from cocog_stim.renderers.retouch import cost
 from cocog_stim.renderers.retouch.judge import Judge
 from cocog_stim.renderers.retouch.painting.masks import given_cover, with_masks
-from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.route import Survey
 from cocog_stim.renderers.retouch.sheet import Strip, thumbnail, write_sheets
 from cocog_stim.renderers.retouch.steering import Aim
+from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.spaces.meanings import column_of, extended, new_meanings
 from cocog_stim.spaces.space import Space
 

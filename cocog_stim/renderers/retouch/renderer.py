@@ -11,7 +11,8 @@ from cocog_stim.continua.groups import Group, Verdict
 from cocog_stim.continua.requests import Picture, Request
 from cocog_stim.core.errors import listing
 from cocog_stim.io.files import digest, file_hash
-from cocog_stim.io.images import Pool, find_images, load_image
+from cocog_stim.io.images import Pool, load_image
+from cocog_stim.io.pools import images_under
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.renderers.retouch import cost
 from cocog_stim.renderers.retouch.picking import RoutePicker, surveyed
@@ -133,7 +134,7 @@ class Retouch(Renderer):
 
     @cached_property
     def _files(self) -> Pool:
-        return find_images(self.images)
+        return images_under(self.picture_rules, self.images)
 
     @cached_property
     def _masks(self) -> dict[Path, Path | None]:

@@ -16,9 +16,9 @@ from cocog_stim.core.errors import CocogError
 from cocog_stim.core.seeds import generator
 from cocog_stim.io.files import digest, file_hash
 from cocog_stim.renderers.retouch.judge import Judge
-from cocog_stim.renderers.retouch.painting.subject import Subject
 from cocog_stim.renderers.retouch.route import JOIN, Route, Survey
 from cocog_stim.renderers.retouch.steering import Aim, promise
+from cocog_stim.renderers.retouch.subject import Subject
 from cocog_stim.spaces.space import Space
 
 
