@@ -11,7 +11,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from cocog_stim.backbones import weights_of
-from cocog_stim.bank.make.assembly import REJECTION_COLUMNS, Assembly
+from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.make.attempts import batches, make_batch
 from cocog_stim.bank.make.records import discard, image_file, keep_only, read_records
 from cocog_stim.bank.make.shards import Slurm, check_shards, dismiss_shards, make_in_shards

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cocog_stim.bank.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.build import building, report
-from cocog_stim.bank.make.assembly import REJECTION_COLUMNS, Assembly
 from cocog_stim.bank.make.attempts import Order, fill
 from cocog_stim.bank.make.records import Record
 from cocog_stim.bank.plan import designs

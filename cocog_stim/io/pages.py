@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from typing import Any
 import jinja2
 import matplotlib
 from markupsafe import Markup
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -20,6 +22,10 @@ from cocog_stim.io.files import write_bytes
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
 COLOURS = (BLUE, ORANGE, "#1b9e77", "#a6519f", "#6b4f2a", "#d1495b", "#00798c", "#66a61e")
+_FALLBACKS = re.compile(
+    "Microsoft YaHei|Yu Gothic|Malgun Gothic|Nirmala UI|Leelawadee UI|PingFang SC|Hiragino Sans|"
+    "Arial Unicode MS|Noto Sans (CJK ..|Devanagari|Thai)"
+)
 
 
 def render(module: str, template: str, /, **values: Any) -> Markup:
@@ -40,11 +46,18 @@ def plotting(width: float, height: float) -> Iterator[Figure]:
         "axes.spines.right": False,
         "legend.frameon": False,
         "font.size": 10,
+        "font.family": ["DejaVu Sans", *_other_scripts(), "sans-serif"],
         "svg.fonttype": "none",
     }
     with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in SVG the browser sets it
         yield Figure(figsize=(width, height), layout="constrained")
+
+
+@cache
+def _other_scripts() -> list[str]:
+    """Those of the usual fonts for scripts beyond DejaVu's that this computer has."""
+    return sorted(filter(_FALLBACKS.fullmatch, font_manager.get_font_names()))
 
 
 def figure_uri(figure: Figure, path: Path | None = None) -> str:

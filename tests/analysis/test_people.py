@@ -13,6 +13,7 @@ from cocog import Study
 from cocog_analysis.weights.analysis import section
 from cocog_analysis.weights.fit import Z90, fit_weights
 from cocog_analysis.weights.population import fit_hierarchy
+from cocog_run.selection.adaptive.model import Belief
 from cocog_run.selection.adaptive.prior import Population, typical
 from cocog_stim.bank.build import build_bank
 from cocog_stim.core.errors import CocogError
