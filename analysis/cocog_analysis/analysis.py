@@ -57,11 +57,13 @@ class Context:
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
-        """Let a fit give up for want of data, and have the report say why."""
+        """Let a fit give up for want of data or memory, and have the report say why."""
         try:
             yield
         except CocogError as error:
             self.not_run[name] = str(error)
+        except MemoryError:
+            self.not_run[name] = "The memory ran out. Close other programs, or allow it more."
 
 
 class Analysis(NamedTuple):

@@ -21,6 +21,7 @@ from cocog_analysis.report.methods import methods_text
 from cocog_analysis.weights import analysis as weights
 from cocog_stim.bank.items.sources import RESULTS_FORMAT, RESULTS_VERSION
 from cocog_stim.core import errors
+from cocog_stim.core.memory import require_memory
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import write_bytes
 from cocog_stim.io.pages import render, write_page
@@ -70,6 +71,7 @@ class Results:
 
 
 def analyse(inputs: Inputs) -> Results:
+    require_memory(3.5, "The analysis")
     cohort, rules = study_cohort(inputs), inputs.settings.exclusions
     summary = {
         "format": RESULTS_FORMAT,

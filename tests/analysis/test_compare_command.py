@@ -103,6 +103,11 @@ def test_files_as_people_save_them_give_the_same_design(files):
         (GRID.iloc[1:], {}, "'s00' is not a stimulus of"),
         (pd.concat([GRID, GRID.iloc[:1]]), {}, "'s00' stands twice"),
         (GRID.assign(size=list("lmh") * 3), {}, "levels of 'size' are words"),
+        (
+            pd.concat([GRID, GRID.iloc[:1].assign(stimulus="x", size=7)]),
+            {},
+            "shows level 7 of 'size'",
+        ),
         (GRID[["stimulus"]], {}, "has 0 columns of levels"),
         (GRID, {"task": "rating"}, "the task must be"),
         (GRID, {"asked": ["big", "steep"] * 30}, "Pick one with --asked"),

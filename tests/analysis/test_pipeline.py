@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -101,3 +103,18 @@ def test_new_results_replace_the_old_ones_and_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         analyse("half.nc", fails=True)
     assert {path.name for path in tmp_path.iterdir()} == {"my notes.txt", "new.nc", "summary.json"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+def test_under_a_memory_cap_it_does_what_it_can_and_says_what_it_cannot(tmp_path):
+    toy_study(tmp_path, settings="analysis: {draws: 50}", continua=1, levels=3).simulate(1)
+    command = [
+        "sh",
+        "-c",
+        'ulimit -v 4000000; exec "$0" -m cocog analyze "$1" --json',
+        sys.executable,
+        tmp_path,
+    ]
+    summary = json.loads(subprocess.check_output(command, timeout=200))
+    assert "ulimit -v" in summary["not_run"]["Refit"] and summary["comparison"]["choices"] == 12

@@ -26,6 +26,8 @@ def read_design(
     """The design, and whether its answers are simulated."""
     listed = read_table(stimuli, {"stimulus", *factors})
     names = listed.text("stimulus")
+    if names.empty:
+        raise CocogError(f"{stimuli} has only a header. Add a row for each stimulus.")
     listed.refuse(names.to_numpy() == "", "the stimulus has no name. Fill it in.")
     if (twice := names.duplicated().to_numpy()).any():
         listed.refuse(twice, f"the stimulus {names[twice].iloc[0]!r} stands twice. Keep one row.")
@@ -103,7 +105,7 @@ def _levels(listed: Table, used: np.ndarray, factors: Sequence[str]) -> pd.DataF
         cells, blank = table.text(column), table.blank(column)
         words = np.isnan(parse_numbers(cells[~blank].to_numpy()))
         if not named and (cells.nunique() < 2 or (words.all() and cells.is_unique)):
-            log.info("%s: the column %r is not taken as a factor.", table.path, column)
+            log.warning("%s: the column %r is not taken as a factor.", table.path, column)
             continue
         for at in np.flatnonzero(blank)[:1]:
             name = table.text("stimulus").iloc[at]
@@ -118,6 +120,13 @@ def _levels(listed: Table, used: np.ndarray, factors: Sequence[str]) -> pd.DataF
             )
         else:
             levels[factor] = table.numbers(column)
+        every = np.unique(parse_numbers(listed.text(column).to_numpy()))
+        unseen = np.setdiff1d(every[np.isfinite(every)], levels[factor])
+        if len(unseen) and len(every) <= MAX_KNOTS:
+            raise CocogError(
+                f"{table.path}: no answered trial shows level {unseen[0]:g} of {factor!r}. Add its "
+                "trials, or delete its stimuli from this table."
+            )
         if not np.ptp(levels[factor]):
             raise CocogError(f"{table.path}: the trials show only one level of {factor!r}.")
     if not 0 < len(levels) <= MAX_FACTORS:

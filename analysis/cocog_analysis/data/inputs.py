@@ -13,6 +13,7 @@ from cocog_analysis.settings import AnalysisSettings
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import listing
+from cocog_stim.core.memory import require_memory
 from cocog_stim.io.files import located
 from cocog_stim.io.images import Pool, find_images
 from cocog_stim.spaces.space import Space, space_in
@@ -69,6 +70,7 @@ class Inputs:
 
     @cached_property
     def space(self) -> Space:
+        require_memory(8, "The encoder, which runs in PyTorch,")
         if self.bank:
             return Space.load(self.bank.folder / "space")
         return space_in(self.folder, self.materials.space)

@@ -8,10 +8,11 @@ from cocog_analysis.analysis import Analysis, Context
 from cocog_analysis.refit.fit import Refit, refit
 from cocog_stim.choice.scores import triplet_groups
 from cocog_stim.io.pages import render
-from cocog_stim.spaces.fitting.adjust import MOST_SHIFT
 
 
 def section(result: Refit) -> Markup:
+    from cocog_stim.spaces.fitting.adjust import MOST_SHIFT
+
     rows = result.concepts.sort_values("moved", ascending=False).to_dict("records")
     return render(__name__, "section.html", refit=result, rows=rows, limit=MOST_SHIFT)
 

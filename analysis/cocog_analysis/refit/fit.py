@@ -12,7 +12,6 @@ from cocog_stim.choice.rule import Choices, probabilities
 from cocog_stim.choice.scores import Estimate, accuracy, estimate, losses
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.seeds import generator
-from cocog_stim.spaces.fitting.adjust import Adjuster
 from cocog_stim.spaces.space import Space
 
 FOLDS, FEWEST_GROUPS, FEWEST_CHOICES = 5, 2, 50
@@ -79,6 +78,8 @@ def refit(
     Trials that share a label in `groups` (trials,) are held out together. Those marked `adaptive`
     (trials,) may train, and never evaluate.
     """
+    from cocog_stim.spaces.fitting.adjust import Adjuster  # only this analysis needs torch
+
     codes = pd.factorize(groups, use_na_sentinel=False)[0]
     fair = ~adaptive & choices.votes.any(axis=1)
     tested, scored = np.unique(codes[fair]), choices.take(fair)
