@@ -46,10 +46,10 @@ def files(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("task", "people"), [("pair", 4), ("2afc", 1), ("odd-one-out", 1)])
 def test_planted_scales_are_recovered(files, task, people):
-    fit = fit_conjoint(read_design(*files(answers(task, people=people)))[0], draws=200, seed=0)
+    fit = fit_conjoint(read_design(*files(answers(task, 12_000, people)))[0], draws=200, seed=0)
     found = fit.summary()
     for factor, scale in SCALES.items():
-        assert found["scales"][factor] == pytest.approx(scale, abs=0.5)
+        assert found["scales"][factor] == pytest.approx(scale, abs=0.2)
         assert fit.effects[factor].low < scale[-1] < fit.effects[factor].high
     [rate] = found["exchange_rates"]
     assert found["stronger"] == rate["of"] == "size" and rate["low"] < 2.5 < rate["high"]

@@ -102,6 +102,20 @@ def test_the_tutorial_s_commands_work(tmp_path, monkeypatch, cocog, photos, scre
     assert (tmp_path / "my-bids/dataset_description.json").is_file()
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("short_chains", "photos")
+def test_the_demo_on_photos_ends_in_a_report(cocog, tmp_path, monkeypatch):
+    """Its objects are found by the real models, and steered through the stand-ins."""
+    monkeypatch.setattr("cocog._commands.study._DEMO_CONCEPTS", ("red",))
+    monkeypatch.setattr("cocog_stim.renderers.retouch.picking.SURVEYED", 2)
+    monkeypatch.setattr("cocog_stim.renderers.retouch.picking.SURVEYED_EACH", 1)
+    outcome = cocog("demo", demo := tmp_path / "demo", "--photos")
+    assert outcome.code == 0 and "simulated observers" in outcome.out, outcome.err
+    assert Study.open(demo).bank.manifest["continua"]["red"]["monotonicity"] == 1
+    assert "retouched by gradient descent" in (demo / "results/report.html").read_text("utf-8")
+    assert "Rachel Michetti" in (demo / "photo-credits.txt").read_text("utf-8")
+
+
 def answer_some(screen, study):
     """Tap through the practice and a few main trials, then leave."""
     before = len(logged(study))

@@ -43,7 +43,8 @@ def test_it_is_analysed_to_the_same_numbers(study):
     ]:
         assert new[key][name] == pytest.approx(old[key][name], abs=1e-3)
     for label, weight in old["people"]["weights"].items():
-        assert new["people"]["weights"][label] == pytest.approx(weight, abs=1e-3)
+        now = {name: new["people"]["weights"][label][name] for name in weight}
+        assert now == pytest.approx(weight, abs=1e-3)
     assert new["features"]["inclusion"] == pytest.approx(old["features"]["inclusion"], abs=0.05)
     fits = [(old[key], new[key]) for key in ("psychometrics", "sham")]
     fits += [(fit, new["conditions"][name]) for name, fit in old["conditions"].items()]

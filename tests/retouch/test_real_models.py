@@ -6,8 +6,6 @@ import pytest
 from PIL import Image
 from skimage.color import rgb2lab
 
-from cocog import Study
-from cocog._commands import study as commands
 from cocog_stim.backbones import SIGLIP, embed_texts, load_backbone
 from cocog_stim.backbones.catalogue import model_folder
 from cocog_stim.io.images import load_image
@@ -17,6 +15,13 @@ from cocog_stim.spaces.meanings import extended, new_meanings
 from cocog_stim.spaces.space import Space
 
 PHOTOS = {path.stem: path for path in sample_photos()}
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def few_steps(monkeypatch):
+    """A third of the descent, which on some CPUs would take minutes for each photo."""
+    monkeypatch.setattr("cocog_stim.renderers.retouch.steering.STEPS", 4)
 
 
 def test_siglip_embeds_as_its_own_processor_does_and_reads_words():
@@ -60,18 +65,6 @@ def test_a_cup_turns_green_and_its_table_does_not(cocog, tmp_path):
 def test_a_photographer_does_not_become_food(cocog, tmp_path):
     result = cocog("edit", PHOTOS["camera"], "--concept", "food", "--out", tmp_path, "--json").json
     assert result["accepted"] == [] and "renderer: sdxl" in result["refused"]["camera.png"]
-
-
-@pytest.mark.usefixtures("short_chains")
-def test_the_demo_on_photos_ends_in_a_report(cocog, tmp_path, monkeypatch):
-    monkeypatch.setattr(commands, "_DEMO_CONCEPTS", ("green",))
-    monkeypatch.setattr("cocog_stim.renderers.retouch.picking.SURVEYED", 2)
-    monkeypatch.setattr("cocog_stim.renderers.retouch.picking.SURVEYED_EACH", 1)
-    outcome = cocog("demo", tmp_path, "--photos")
-    assert outcome.code == 0 and "simulated observers" in outcome.out
-    assert Study.open(tmp_path).bank.manifest["continua"]["green"]["monotonicity"] == 1
-    assert "retouched by gradient descent" in (tmp_path / "results/report.html").read_text("utf-8")
-    assert "Rachel Michetti" in (tmp_path / "photo-credits.txt").read_text("utf-8")
 
 
 def test_another_spelling_of_a_label_is_its_synonym_and_another_word_is_not(tmp_path, caplog):
