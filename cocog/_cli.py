@@ -11,6 +11,7 @@ import typer
 
 from cocog import _commands
 from cocog_stim.core.errors import CocogError, full_install
+from cocog_stim.core.memory import room_for
 from cocog_stim.core.progress import log
 
 
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
-        with full_install():
+        with full_install(), room_for("this work"):
             build_app()(arguments, prog_name="cocog")
     except CocogError as error:
         typer.echo(f"Error: {error}", err=True)

@@ -1,5 +1,6 @@
 """Is this computer fit to run sessions and to build banks?"""
 
+import os
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from importlib.util import find_spec
 from cocog_run.frontends.psychopy.display import open_display
 from cocog_run.frontends.psychopy.lettering import Lettering
 from cocog_run.settings import Monitor
+from cocog_stim.core import devices
 from cocog_stim.core.errors import CocogError
 
 _SCRIPTS = {
@@ -88,12 +90,21 @@ def _fonts() -> Check:
 def _gpu() -> Check:
     import torch
 
-    from cocog_stim.core.devices import pick_device
-
-    kind = pick_device().type
-    found = torch.cuda.get_device_name() if kind == "cuda" else {"mps": "Apple"}.get(kind, "none")
+    try:
+        device = devices.pick_device()
+    except CocogError as error:
+        return Check("GPU", False, str(error), f"Mend or unset {devices.VARIABLE}.")
+    if device.type != "cpu":
+        found = torch.cuda.get_device_name(device) if device.type == "cuda" else "Apple"
+        return Check("GPU", True, found, "")
+    if os.environ.get(devices.VARIABLE, "").strip().casefold() == "cpu":
+        return Check("GPU", True, f"not used, as {devices.VARIABLE} is cpu", "")
+    cards = devices.nvidia_cards()
+    if (cards or torch.cuda.device_count()) and (fault := devices.fault_of("cuda")):
+        found = f"{', '.join(cards) or 'an NVIDIA card'} cannot be used: {fault}"
+        return Check("GPU", False, found, devices.cuda_cure(fault))
     cure = "Only the sdxl renderer needs one. Build such banks where PyTorch finds a GPU."
-    return Check("GPU", kind != "cpu", found, cure)
+    return Check("GPU", False, "none", cure)
 
 
 def _models() -> Check:
@@ -104,5 +115,10 @@ def _models() -> Check:
     try:
         load_backbone(DINO).embed([Image.new("RGB", (32, 32))])
     except CocogError as error:
-        return Check("models", False, f"{DINO} is missing; only `cocog bank` needs it", str(error))
+        return Check(
+            "models",
+            False,
+            f"{DINO} is missing; only `cocog bank` needs it",
+            str(error),
+        )
     return Check("models", True, f"{DINO} is here and runs", "")

@@ -80,9 +80,10 @@ def _estimate(study: "Study", as_json: bool) -> None:
         )
     with working():
         cost = estimate_bank(study.folder, study.config.bank)
+    once = "drawn and embedded once" if cost.drawn_pool else "embedded once"
     lines = [
         f"Images: {cost.images}, or {cost.most_images} if every attempt is needed",
-        *([f"Pool: {cost.pool} pictures, embedded once"] if cost.pool else []),
+        *([f"Pool: {cost.pool} pictures, {once}"] if cost.pool else []),
         f"Disk: about {decimal(cost.disk_bytes)}",
         *needs(cost.seconds, cost.downloads),
     ]

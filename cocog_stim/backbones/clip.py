@@ -12,6 +12,7 @@ from PIL import Image
 
 from cocog_stim.core.devices import pick_device, quickened
 from cocog_stim.core.errors import CocogError
+from cocog_stim.core.memory import bring, room_for, visiting
 
 _BATCH, _LONGEST = 16, 8
 
@@ -19,15 +20,20 @@ _BATCH, _LONGEST = 16, 8
 class Clip:
     """The projected embedding, unnormalised, which is what IP-Adapter and `cocog-42` take.
 
-    Pictures get the model's own preprocessing, which keeps their central square.
+    Pictures get the model's own preprocessing, which keeps their central square. The text
+    tower is on a GPU only while it reads. Both towers keep 32 bits, so that cached embeddings
+    hold on every device.
     """
 
     def __init__(self, name: str, folder: Path) -> None:
-        self.name, self._source, self._device = name, f"local-dir:{folder}", pick_device()
+        self.name, self._source = name, f"local-dir:{folder}"
         try:
-            model, self._prepare = open_clip.create_model_from_pretrained(
-                self._source, device=self._device, weights_only=True
-            )
+            with room_for(name):
+                model, self._prepare = open_clip.create_model_from_pretrained(
+                    self._source, weights_only=True
+                )
+        except CocogError:
+            raise
         except Exception as error:  # each format of weights fails in its own way
             cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
             raise CocogError(
@@ -39,14 +45,17 @@ class Clip:
         def pixels(batch: Sequence[Image.Image]) -> torch.Tensor:
             return torch.stack([self._prepare(_trimmed(image)) for image in batch])
 
-        return self._encode(self._model.encode_image, pixels, images)
+        with room_for(self.name):
+            bring(self._model.visual, device := pick_device())
+            return _encoded(self._model.encode_image, pixels, images, device)
 
     def trace(self, pixels: torch.Tensor) -> torch.Tensor:
         for step in self._prepare.transforms:  # those that turn a picture into a tensor are done
             if isinstance(step, torch.nn.Module):
                 pixels = step(pixels)
-        inputs = pixels.to(self._device, next(self._quick.parameters()).dtype)
-        return self._quick(inputs).float()
+        with room_for(self.name):
+            bring(self._model.visual, pick_device())
+            return self._quick(pixels.to(next(self._quick.parameters()))).float()
 
     @cached_property
     def _quick(self) -> Any:
@@ -54,13 +63,18 @@ class Clip:
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """Embeddings of phrases, in the space of the pictures': (texts, features)."""
-        return self._encode(self._model.encode_text, open_clip.get_tokenizer(self._source), texts)
+        tokens, device = open_clip.get_tokenizer(self._source), pick_device()
+        with room_for(self.name), visiting(self._model, device):
+            return _encoded(self._model.encode_text, tokens, texts, device)
 
-    @torch.no_grad()
-    def _encode(self, encode: Callable, prepare: Callable, items: Sequence[Any]) -> np.ndarray:
-        batches = (prepare(items[at : at + _BATCH]) for at in range(0, len(items), _BATCH))
-        rows = [encode(batch.to(self._device), normalize=False).cpu() for batch in batches]
-        return torch.cat(rows).float().numpy()
+
+@torch.no_grad()
+def _encoded(
+    encode: Callable, prepare: Callable, items: Sequence[Any], device: torch.device
+) -> np.ndarray:
+    batches = (prepare(items[at : at + _BATCH]) for at in range(0, len(items), _BATCH))
+    rows = [encode(batch.to(device), normalize=False).cpu() for batch in batches]
+    return torch.cat(rows).float().numpy()
 
 
 def _trimmed(image: Image.Image) -> Image.Image:

@@ -12,6 +12,7 @@ from PIL import Image
 from torch.nn import functional
 
 from cocog_stim.backbones.hub import pretrained
+from cocog_stim.core.memory import room_for
 
 _PATCH = 14
 _CENTRE = 0.8
@@ -33,6 +34,7 @@ class Dino:
         self.name, self._size = name, size
         self._model = _model(folder, self._attention)
 
+    @room_for("embedding pictures")
     @torch.no_grad()
     def embed(self, images: Sequence[Image.Image]) -> np.ndarray:
         by_shape = defaultdict(list)

@@ -8,7 +8,9 @@ from typing import Any
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub import try_to_load_from_cache as cached
 
+from cocog_stim.core.devices import pick_device
 from cocog_stim.core.errors import CocogError
+from cocog_stim.core.memory import room_for
 from cocog_stim.core.progress import log
 
 PATIENCE = 15.0
@@ -41,16 +43,15 @@ def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
     from safetensors import SafetensorError
     from transformers.utils import logging
 
-    from cocog_stim.core.devices import pick_device
-
     try:
-        with quiet(logging):  # it would list the weights of the parts that are not loaded
+        # Unless quiet, it would list the weights of the parts that are not loaded.
+        with quiet(logging), room_for(f"the model in {folder}"):
             model = kind.from_pretrained(folder, dtype=torch.float32, **options)
+            return model.eval().requires_grad_(False).to(pick_device())
     except (OSError, SafetensorError):
         raise CocogError(
             f"The model in {folder.parents[1]} is damaged. Delete that folder to download it again."
         ) from None
-    return model.eval().requires_grad_(False).to(pick_device())
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from cocog_stim.backbones.hub import pretrained
 from cocog_stim.core.devices import quickened
+from cocog_stim.core.memory import room_for
 
 _SIDE, _TOKENS, _TEXTS = 224, 64, 8
 
@@ -23,6 +24,7 @@ class Siglip:
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self._folder = name, folder
 
+    @room_for("embedding pictures")
     @torch.no_grad()
     def embed(self, images: Sequence[Image.Image]) -> np.ndarray:
         rows = []
@@ -36,6 +38,7 @@ class Siglip:
         square = functional.interpolate(pixels, _SIDE, mode="bicubic", antialias=True)
         return _pooled(self._quick, square)
 
+    @room_for("embedding words")
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """The text model is large and seldom needed, so it is not kept."""

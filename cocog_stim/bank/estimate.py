@@ -16,6 +16,7 @@ class Estimate:
     """`most_images` counts every attempt. `downloads` has the bytes of each missing model.
 
     `seconds` leaves the downloads out, and is None if the renderer cannot foresee its time.
+    `drawn_pool` counts the pictures that are drawn first, in the place of `images`.
     """
 
     images: int
@@ -24,6 +25,7 @@ class Estimate:
     disk_bytes: int
     downloads: dict[str, int]
     seconds: float | None
+    drawn_pool: int = 0
 
 
 def estimate_bank(study_folder: Path, settings: BankSettings) -> Estimate:
@@ -32,13 +34,15 @@ def estimate_bank(study_folder: Path, settings: BankSettings) -> Estimate:
         check_settings(renderer)
         backbone = renderer.named_space.backbone
     names = filter(None, [backbone, settings.second_backbone, *renderer.models])
-    pool, made, given = renderer.pool, renderer.query_bytes, renderer.given_bytes
+    drawn, made, given = renderer.drawn_pool, renderer.query_bytes, renderer.given_bytes
+    pool = None if drawn else renderer.pool
     pictures, queries = settings.pictures, settings.queries
     return Estimate(
         images=pictures,
         most_images=pictures + queries * (settings.attempts - 1),
-        pool=len(pool.names) if pool else 0,
-        disk_bytes=queries * made + (pictures - queries) * given + pictures * _ROW_BYTES,
+        pool=len(pool.names) if pool else drawn,
+        disk_bytes=(queries + drawn) * made + (pictures - queries) * given + pictures * _ROW_BYTES,
         downloads=missing_models(names) | renderer.downloads(),
         seconds=renderer.seconds(),
+        drawn_pool=drawn,
     )

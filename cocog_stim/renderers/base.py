@@ -18,6 +18,7 @@ from cocog_stim.continua.lines import Line
 from cocog_stim.continua.picking import Picker
 from cocog_stim.continua.pool import Photos
 from cocog_stim.continua.requests import Picture, Request
+from cocog_stim.core.devices import prefer
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.files import digest, file_hash, located
 from cocog_stim.io.images import Pool, load_image
@@ -63,8 +64,9 @@ class Renderer(ABC):
         """A picture for each request that names no photo. It must not depend on the others."""
 
     def check(self) -> None:
-        """Refuse settings that cannot work, without loading a model."""
-        self.pool, self.meanings  # noqa: B018
+        """Refuse settings that cannot work, without loading a model, and settle the `device`."""
+        prefer(self.device)
+        self.drawn_pool or self.pool, self.meanings  # noqa: B018
 
     def check_computer(self, on_cluster: bool) -> None:  # noqa: B027
         """Refuse a computer that lacks a device, or a file that only this renderer needs."""
@@ -117,6 +119,16 @@ class Renderer(ABC):
     @property
     def wants_gpu(self) -> bool:
         return False
+
+    @property
+    def device(self) -> str:
+        """The device of all its models, if the settings name one."""
+        return ""
+
+    @property
+    def drawn_pool(self) -> int:
+        """How many pictures it draws for a pool of its own, where the study has no `images`."""
+        return 0
 
     @property
     def query_bytes(self) -> int:
@@ -199,7 +211,7 @@ class Renderer(ABC):
     def hashes(self) -> dict[str, str]:
         """SHA-256 of every model, and of the content of the pool and of the examples."""
         hashes = {"space": self.named_space.hash}
-        if self.pool:
+        if not self.drawn_pool and self.pool:
             hashes["images"] = digest(self.pool.names, list(map(file_hash, self.pool.paths)))
         if examples := [one for one in self.meanings.values() if one.files]:
             hashes["examples"] = digest(*(one.content() for one in examples))

@@ -1,6 +1,7 @@
 """`cocog check-gpu` on a small random SDXL and CLIP, which are loaded from disk."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +45,9 @@ def test_random_models_draw_reproducibly_but_are_not_faithful(cocog, study, pool
     assert found["fidelity"]["wins"] == pytest.approx(0.5, abs=0.15)
     assert "FAILED: Fidelity" in done.err
     assert (study / "gpu-check.html").read_text(encoding="utf-8").count("<img") == 23
+    attachment = Path(found["attachment"]).read_bytes()
+    assert len(attachment) < 10_000 and not json.loads(attachment)["bank"]["passed"]
+    assert "torch" in json.loads(attachment)["computer"]["versions"]
 
 
 def test_without_a_gpu_it_stops_before_any_download(cocog, tmp_path, monkeypatch):
@@ -53,7 +57,9 @@ def test_without_a_gpu_it_stops_before_any_download(cocog, tmp_path, monkeypatch
     done = cocog("check-gpu")
     assert done.code == 2
     assert "needs an NVIDIA GPU" in done.err
-    assert list(tmp_path.iterdir()) == []
+    (attachment,) = tmp_path.iterdir()
+    text = attachment.read_text(encoding="utf-8")
+    assert "needs an NVIDIA GPU" in text and f"{Path.home()}/" not in text
 
 
 def test_a_study_that_does_not_use_sdxl_is_told_so(cocog, tmp_path):

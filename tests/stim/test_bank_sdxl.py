@@ -1,19 +1,26 @@
 """Whole banks through the production SDXL code, on a small model with random weights."""
 
+import pickle
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 import yaml
 from huggingface_hub import constants
+from PIL import Image
 
 import paint
 import tiny_sdxl
 from cocog_stim.bank.estimate import estimate_bank
+from cocog_stim.bank.rehearsal import rehearse
 from cocog_stim.bank.settings import BankSettings
+from cocog_stim.core import devices
 from cocog_stim.core.errors import CocogError
 from cocog_stim.priors.training import train_diffusion
+from cocog_stim.renderers.sdxl import pool
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.spaces.space import Space
 
@@ -136,3 +143,56 @@ def test_a_grid_asks_for_every_combination_with_one_seed(base, tmp_path, drawn):
         asked[..., 0], axis=1
     ).max() < 1e-3
     assert (np.diff(asked[..., 2], axis=1) > 0.01).all() and np.ptp(asked[..., 1]) < 1e-3
+
+
+@pytest.fixture
+def small_pool(monkeypatch):
+    monkeypatch.setattr(pool, "PROMPTS", dict(list(pool.PROMPTS.items())[:12]))
+
+
+@pytest.mark.slow
+def test_without_images_a_pool_is_drawn_once(base, tmp_path, drawn, small_pool):
+    settings = base | {"images": None, "continua": [{"samples": 2}], "match": "luminance"}
+    cost = estimate_bank(tmp_path, BankSettings(**settings))
+    assert cost.drawn_pool == 12 and not list(tmp_path.iterdir())
+    bank = paint.builder(settings, tmp_path)()
+    assert [prompt for _, _, prompt, _ in drawn[:12]] == list(pool.PROMPTS.values())
+    assert len(drawn) == 12 + 2 and bank.manifest["pool"] == 12
+    assert set(bank.stimuli.query("role != 'query'")["source"]) <= set(pool.PROMPTS)
+    renderer = BankSettings(**settings).renderer_for(tmp_path)
+    assert "drawn by the same model" in renderer.methods(bank.manifest)
+    shutil.rmtree(bank.folder / "pool")
+    assert paint.builder(settings, tmp_path)(in_use=True).hash == bank.hash and len(drawn) == 14
+    (job,) = pickle.loads(pickle.dumps(renderer.picker(0).jobs))  # as a shard gets it
+    job.run()
+    assert len(renderer.photos.names) == 12
+
+
+def test_a_drawn_pool_has_no_picture_that_can_be_named(base, tmp_path):
+    with pytest.raises(CocogError, match="entry 1 names pictures, so set `images`"):
+        paint.builder(base, tmp_path)(images=None, continua=[{"query": "dog-1"}])
+
+
+def test_the_cpu_setting_holds_for_the_backbone_and_for_that_study_alone(
+    base, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COCOG_DEVICE", "auto")
+    monkeypatch.setattr(devices, "fault_of", lambda _: "")
+    BankSettings(**base).renderer_for(tmp_path).check()
+    assert devices.pick_device().type == "cpu"
+    BankSettings(**base | {"sdxl": None, "renderer": None}).renderer_for(tmp_path).check()
+    assert devices.pick_device().type != "cpu"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("reach", "passed"), [(1, True), (0.3, False)])
+def test_the_rehearsal_passes_only_what_a_bank_accepts(base, tmp_path, monkeypatch, reach, passed):
+    def render(embeddings, *_):
+        greys = np.rint(127.5 * (1 + reach * (embeddings - 1))).clip(0, 255).astype(np.uint8)
+        return [Image.fromarray(one.reshape(2, 2, 3)) for one in greys]
+
+    monkeypatch.setattr(Sdxl, "load", lambda _: SimpleNamespace(render=render))
+    found = rehearse(tmp_path, BankSettings(**base | {"tolerance": 0.15}), seed=0)
+    assert (found.passed, found.figures["wanted"]) == (passed, 6)
+    assert passed or "no continuum could be made" in found.cure
+    assert not list(tmp_path.iterdir())

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from transformers import CLIPImageProcessor, CLIPVisionConfig, CLIPVisionModelWithProjection
 
 import tiny_sdxl
+from cocog_stim.core import memory
 from cocog_stim.core.errors import CocogError
 from cocog_stim.renderers.sdxl.engine import Sdxl
 from cocog_stim.renderers.sdxl.loading import load_pipeline
@@ -214,6 +215,27 @@ def test_the_batch_shrinks_after_running_out_of_memory(turbo, caplog):
     room = 0
     with pytest.raises(CocogError, match="too little free memory for one picture of 32 px"):
         engine.render(EMBEDDINGS, SEEDS)
+
+
+def test_a_small_card_gets_smaller_batches_and_one_large_model_at_a_time(turbo, monkeypatch):
+    expected = load(turbo).render(EMBEDDINGS[:1], [1])
+    monkeypatch.setattr("cocog_stim.renderers.sdxl.engine.is_small", lambda _: True)
+    monkeypatch.setattr(memory, "is_small", lambda _: True)
+    monkeypatch.setattr(SdxlPlan, "check_device", lambda _: torch.device("cpu"))
+    engine, placed = load(turbo, device="gpu", precision="full", batch_size=None), []
+    for model in (engine._reading[0], engine._unet):
+        model.register_forward_pre_hook(lambda *_: placed.append(list(memory._placed)))
+    memory.bring(backbone := torch.nn.Linear(1, 1), torch.device("cpu"))
+    assert_same(*engine.render(EMBEDDINGS[:1], [1]), *expected)
+    assert engine.batch_size == 4 and backbone not in memory._placed
+    assert (placed[0], placed[-1]) == ([engine._reading], [engine._drawing])
+
+
+def test_a_lack_of_memory_while_loading_is_not_blamed_on_the_adapter(turbo, monkeypatch):
+    kind = "diffusers.StableDiffusionXLPipeline.load_ip_adapter"
+    monkeypatch.setattr(kind, lambda *_, **__: torch.empty(2**58))
+    with pytest.raises(CocogError, match="computer has too little free memory for SDXL's weights"):
+        load(turbo)
 
 
 def copy(settings, folder):

@@ -35,7 +35,7 @@ class Painter:
             "deaf": noise,
             "blends": 0.7 * embeddings + 0.3 * embeddings.mean(axis=0),
             "blank": 0 * noise,
-            "faint": 0.15 * embeddings,
+            "faint": 0.3 * embeddings,
         }[self.fault]
         greys = np.rint(128 + 25 * values).clip(0, 255).astype(np.uint8)
         return [Image.fromarray(row.reshape(4, 4)).convert("RGB") for row in greys]

@@ -92,7 +92,7 @@ def test_download_sizes_are_those_of_the_full_architecture_in_half_precision():
 
 def test_without_a_gpu_nothing_is_downloaded(mirror, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(CocogError, match=r"needs an NVIDIA GPU.*`device: cpu`"):
+    with pytest.raises(CocogError, match=r"(?s)needs an NVIDIA GPU.*`device: cpu`"):
         Sdxl.load(plan())
     assert mirror.served == []
 

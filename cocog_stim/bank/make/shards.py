@@ -7,17 +7,21 @@ started again. It reports by leaving a small file for each batch.
 import os
 import shlex
 import shutil
+import signal
 import sys
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from cocog_stim.backbones import load_backbone, weights_of
 from cocog_stim.backbones.catalogue import model_folder
+from cocog_stim.bank.make.slurm import Slurm, minutes, parameters
 from cocog_stim.continua.picking import Job
+from cocog_stim.core.devices import VARIABLE, pick_device, prefer
 from cocog_stim.core.errors import CocogError
+from cocog_stim.core.memory import room_for, vacate
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import write_bytes
 from cocog_stim.renderers.base import Renderer
@@ -27,7 +31,9 @@ MAX_SHARDS, STARTS = 256, 3
 _WEEK = 7 * 24 * 60
 _ERROR = "error.txt"
 
-Slurm = Mapping[str, str | int]
+
+class _TimeIsUp(BaseException):
+    """No `Exception`, which the code at work might take for a failure of its own."""
 
 
 def check_shards(shards: int, slurm: Slurm | None) -> None:
@@ -37,6 +43,7 @@ def check_shards(shards: int, slurm: Slurm | None) -> None:
         raise CocogError("Shards run through submitit, which needs Linux or macOS. Leave them out.")
     if slurm is not None and not shutil.which("srun"):
         raise CocogError("--slurm needs Slurm's commands, and srun is not on this computer's PATH.")
+    minutes((slurm or {}).get("time", 0))
 
 
 def dismiss_shards(bank: Path) -> None:
@@ -52,21 +59,24 @@ def make_in_shards(
         load_backbone(renderer.space.backbone)
     for name in renderer.models:
         model_folder(name)
+    vacate()  # the shards need the GPU on which this process embedded the pool
     folder = renderer.bank / FOLDER / uuid.uuid4().hex[:8]
     shards, left = min(shards, len(batches)), set(range(len(batches)))
-    starts = dict.fromkeys(range(shards), 0)
+    starts = dict.fromkeys(range(shards), 0)  # since the shard last finished a batch
     jobs: dict[int, Any] = {}
     try:
         while left:
             ended = [shard for shard in starts if shard not in jobs or jobs[shard].done()]
             done = left & {int(path.stem) for path in folder.glob("[0-9]*.done")}
             left -= done
+            starts |= {number % shards: 0 for number in done}
             yield from done
             if (folder / _ERROR).is_file():
                 raise CocogError((folder / _ERROR).read_text(encoding="utf-8"))
             for shard in ended:
                 if own := {n: batches[n] for n in sorted(left) if n % shards == shard}:
-                    _note_restart(shard, starts[shard], jobs.get(shard))
+                    if shard in jobs:
+                        _note_restart(folder, shard, starts[shard], jobs[shard])
                     starts[shard] += 1
                     jobs[shard] = _submit(renderer, own, folder, shard, slurm)
             time.sleep(0.2)
@@ -79,14 +89,27 @@ def make_in_shards(
     dismiss_shards(renderer.bank)
 
 
-def _note_restart(shard: int, starts: int, job: Any) -> None:
+def _note_restart(folder: Path, shard: int, starts: int, job: Any) -> None:
+    late = _late(folder, shard).exists()
+    _late(folder, shard).unlink(missing_ok=True)
     if starts == STARTS:
-        raise CocogError(
-            f"Shard {shard + 1} died {STARTS} times. Its last words are in {job.paths.stderr}. "
-            "What is made so far is kept: mend the cause and run cocog bank again."
+        cause = (
+            f"reached its time limit {STARTS} times without finishing a batch. Raise --slurm time."
+            if late
+            else f"died {STARTS} times. Its last words are in {job.paths.stderr}."
         )
-    if starts:
+        raise CocogError(
+            f"Shard {shard + 1} {cause} What is made so far is kept: mend the cause and run "
+            "cocog bank again."
+        )
+    if late:
+        log.info("Shard %d reached its time limit, and goes on in a new job.", shard + 1)
+    else:
         log.warning("Shard %d ended before its work was done, so it starts again.", shard + 1)
+
+
+def _late(folder: Path, shard: int) -> Path:
+    return folder / f"{shard}.late"
 
 
 def _submit(
@@ -99,43 +122,49 @@ def _submit(
     import submitit
 
     if slurm is None:
-        python = shlex.join(["env", f"CUDA_VISIBLE_DEVICES={_gpu(shard)}", sys.executable])
+        device = pick_device(renderer.device or "auto")
+        settings = [f"CUDA_VISIBLE_DEVICES={_gpu(shard, device)}", f"{VARIABLE}={device.type}"]
+        python = shlex.join(["env", *settings, sys.executable])
         local = submitit.LocalExecutor(folder, python=python)
         local.update_parameters(timeout_min=_WEEK)
-        return local.submit(_work, batches, folder)
+        return local.submit(_work, batches, folder, shard, renderer.device)
     cluster = submitit.SlurmExecutor(folder)
-    on_gpu = renderer.wants_gpu
-    gpus = (
-        {"gpus_per_node": 1} if on_gpu and not any("gpu" in k or k == "gres" for k in slurm) else {}
-    )
-    cluster.update_parameters(job_name="cocog-bank", time=240, mem="32G", cpus_per_task=4, **gpus)
-    known = cluster._valid_parameters()
-    cluster.update_parameters(
-        **{key: value for key, value in slurm.items() if key in known},
-        additional_parameters={key: value for key, value in slurm.items() if key not in known},
-    )
+    cluster.update_parameters(**parameters(slurm, renderer.wants_gpu, cluster._valid_parameters()))
     try:
-        return cluster.submit(_work, batches, folder)
+        return cluster.submit(_work, batches, folder, shard, renderer.device)
     except submitit.core.utils.FailedJobError as error:
         raise CocogError(f"Slurm refused the job: {str(error).strip()}. Check --slurm.") from None
 
 
-def _gpu(shard: int) -> str:
+def _gpu(shard: int, device: Any) -> str:
     """The shard's turn among the GPUs that this process may use, as CUDA names it."""
     import torch
 
+    if device.type != "cuda":
+        return ""
     names = [str(number) for number in range(torch.cuda.device_count())]
-    if names and (visible := os.environ.get("CUDA_VISIBLE_DEVICES")):
+    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
         names = visible.split(",")[: len(names)]
-    return names[shard % len(names)] if names else ""
+    return names[shard % len(names) if device.index is None else device.index]
 
 
-def _work(batches: Mapping[int, Job], folder: Path) -> None:
+def _work(batches: Mapping[int, Job], folder: Path, shard: int, device: str) -> None:
+    import submitit
+
+    def stop(*_: object) -> NoReturn:
+        raise _TimeIsUp
+
+    prefer(device)
     try:
+        # Slurm's warning of the time limit. submitit's own handler would end the job as failed.
+        signal.signal(signal.Signals[f"SIG{submitit.JobEnvironment.USR_SIG}"], stop)
         for number, job in batches.items():
             if not folder.is_dir():
                 return
-            job.run()
+            with room_for(f"shard {shard + 1}", "or use fewer --shards"):
+                job.run()
             (folder / f"{number}.done").touch()
+    except _TimeIsUp:
+        _late(folder, shard).touch()
     except CocogError as error:
         write_bytes(folder / _ERROR, str(error).encode())

@@ -12,6 +12,7 @@ from scipy.stats import linregress, spearmanr
 
 from cocog_stim.backbones import Backbone, load_backbone
 from cocog_stim.continua import lowlevel
+from cocog_stim.core.devices import prefer
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import track
 from cocog_stim.core.seeds import derive_seed, generator
@@ -21,26 +22,16 @@ from cocog_stim.priors import Prior, fit_gaussian
 from cocog_stim.priors.guidance import Values
 from cocog_stim.renderers.base import Renderer
 from cocog_stim.renderers.sdxl.renderer import SdxlRenderer
+from cocog_stim.renderers.sdxl.subjects import SUBJECTS, prompt_for
 from cocog_stim.spaces.space import Space
 
 if TYPE_CHECKING:
     from cocog_stim.renderers.sdxl.engine import Sdxl
 
 TARGETS, LEVELS, MOST_PHOTOS = 32, 7, 512
-LEAST_WINS, LEAST_RHO, LEAST_REACH, MOST_GREY_LEVELS = 0.7, 0.8, 0.25, 1.0
+LEAST_WINS, LEAST_RHO, LEAST_REACH, MOST_GREY_LEVELS = 0.7, 0.8, 0.5, 1.0
+"""Below a reach of about a half, a bank's corrections do not bring the ends within tolerance."""
 _SHOWN = 8
-_SUBJECTS = """
-    dog cat horse elephant parrot goldfish frog butterfly spider snake owl crab sheep whale bee lion
-    banana strawberry carrot pizza cake sandwich cheese steak lemon pumpkin pretzel salad lollipop
-    mushroom coconut doughnut rose cactus fern tree sunflower leaf pinecone seashell rock snowman
-    campfire waterfall cloud volcano sandcastle haystack hammer saw wrench knife shovel drill ladder
-    chain rope nail sword cannon shield helmet key padlock car bicycle train sailboat tractor
-    helicopter bus skateboard wheel rocket chair sofa bed table lamp wardrobe bathtub carpet pillow
-    door fence window candle mirror shirt dress boot hat glove scarf necklace ring handbag crown
-    laptop telephone camera television clock toaster microscope robot guitar trumpet drum piano
-    football balloon kite doll book map newspaper pencil teapot bottle bowl basket barrel syringe
-    toothbrush hand child skeleton
-"""
 
 
 @dataclass(frozen=True)
@@ -86,6 +77,7 @@ def check_study(renderer: Renderer, seed: int) -> GpuCheck:
     (plan := renderer.plan).check_device()
     from cocog_stim.renderers.sdxl.engine import Sdxl
 
+    prefer(renderer.device)
     renderer.check_space()
     space = renderer.named_space
     paths = find_images(renderer.images).paths if settings.images else []
@@ -163,11 +155,11 @@ class _Studio:
 
     def invent(self, least: int) -> list[np.ndarray]:
         """Embeddings of targets and of a pool of at least `least`, which share no subject."""
-        subjects = generator(self.seed, "subjects").permutation(_SUBJECTS.split()).tolist()
+        subjects = generator(self.seed, "subjects").permutation(SUBJECTS).tolist()
         others = subjects[TARGETS:]
         subjects = subjects[:TARGETS] + others * max(2, -(-least // len(others)))
         nothing = np.zeros((len(subjects), self.engine.plan.features))  # the adapter's "no image"
-        prompts = [f"a photo of one {subject}" for subject in subjects]
+        prompts = list(map(prompt_for, subjects))
         return np.split(self.draw("a pool", nothing, prompts=prompts)[1], [TARGETS])
 
 

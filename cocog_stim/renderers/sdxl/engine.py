@@ -15,11 +15,15 @@ from diffusers.models.autoencoders.vae import DiagonalGaussianDistribution
 from PIL import Image, ImageOps
 
 from cocog_stim.core.errors import CocogError
+from cocog_stim.core.memory import bring, exhausted, is_small, room_for, visiting
 from cocog_stim.core.progress import log
 from cocog_stim.renderers.sdxl.loading import load_pipeline
 from cocog_stim.renderers.sdxl.models import SdxlPlan
 
 _PROMPTS_KEPT = 256
+SMALL_SHARE = 4
+"""On a small GPU the default batch is so many times smaller."""
+_CURE = "keep to `precision: half`, lower `size`, or use a larger GPU"
 _PROMPT_ARGUMENTS = (
     *("prompt_embeds", "negative_prompt_embeds"),
     *("pooled_prompt_embeds", "negative_pooled_prompt_embeds"),
@@ -52,9 +56,13 @@ class _Order:
 class Sdxl:
     """Draws pictures, each of which depends on its own embedding, seed, prompt and source alone."""
 
-    def __init__(self, plan: SdxlPlan, pipeline: Any) -> None:
-        self.plan, self.batch_size = plan, plan.batch_size
+    def __init__(self, plan: SdxlPlan, pipeline: Any, device: torch.device) -> None:
+        self.plan, self.batch_size, self._device = plan, plan.batch_size, device
+        if is_small(device) and not plan.settings.batch_size:
+            self.batch_size = max(1, plan.batch_size // SMALL_SHARE)
         self._unet, self._vae = pipeline.unet, pipeline.vae
+        self._drawing = torch.nn.ModuleList([self._unet, self._vae])
+        self._reading = torch.nn.ModuleList([pipeline.text_encoder, pipeline.text_encoder_2])
         self._from_noise, self._from_picture = (
             kind(
                 **pipeline.components,
@@ -69,25 +77,18 @@ class Sdxl:
 
     @classmethod
     def load(cls, plan: SdxlPlan) -> Self:
-        plan.check_device()
-        device = "cuda" if plan.settings.device == "gpu" else "cpu"
+        device = plan.check_device()
         dtype = vae_dtype = torch.float32
         if plan.precision == "half":
             dtype = torch.float16
             # SDXL's autoencoder overflows float16. bfloat16 has the range of float32.
-            if device == "cpu" or torch.cuda.is_bf16_supported(including_emulation=False):
+            if device.type == "cpu" or torch.cuda.is_bf16_supported(including_emulation=False):
                 vae_dtype = torch.bfloat16
-        pipeline = load_pipeline(plan, {"default": dtype, "vae": vae_dtype})
-        try:
-            pipeline.unet.to(device)
-            pipeline.vae.to(device)
-        except torch.OutOfMemoryError:
-            raise _too_small("SDXL's weights") from None
-        return cls(plan, pipeline)
+        return cls(plan, load_pipeline(plan, {"default": dtype, "vae": vae_dtype}), device)
 
     @property
     def device_name(self) -> str:
-        device = self._unet.device
+        device = self._device
         return torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
 
     @torch.inference_mode()
@@ -120,14 +121,19 @@ class Sdxl:
         if edits:
             self.plan.check_editing()
         self._encode_prompts({order.prompt for order in orders})
+        with room_for("SDXL's weights", _CURE):
+            bring(self._drawing, self._device)
         pictures: dict[int, Image.Image] = {}
         for rows in (fresh, edits):
             while rows:
                 batch = rows[: self.batch_size]
-                try:
-                    drawn = self._draw([orders[row] for row in batch])
-                except torch.OutOfMemoryError:
-                    drawn = []  # the failed batch's memory is held until this block is left
+                with room_for(f"one picture of {self.plan.size} px", _CURE):
+                    try:
+                        drawn = self._draw([orders[row] for row in batch])
+                    except RuntimeError as error:
+                        if self.batch_size == 1 or exhausted(error) != "GPU":
+                            raise
+                        drawn = []  # the failed batch's memory is held until this block is left
                 if not drawn:
                     self._halve_batch()
                     continue
@@ -150,8 +156,6 @@ class Sdxl:
             )
 
     def _halve_batch(self) -> None:
-        if self.batch_size == 1:
-            raise _too_small(f"one picture of {self.plan.size} px")
         self.batch_size //= 2
         torch.cuda.empty_cache()
         log.warning("The GPU ran out of memory. Going on with `batch_size: %d`.", self.batch_size)
@@ -170,22 +174,14 @@ class Sdxl:
                     f"The prompt that begins {prompt[:40]!r} has {length} tokens (words or parts "
                     f"of words), and SDXL reads only {room}. Shorten it."
                 )
-        encoders = torch.nn.ModuleList([pipeline.text_encoder, pipeline.text_encoder_2])
-        try:
-            with torch.inference_mode(False):
-                encoders.to(self._unet.device)
+        with room_for("SDXL's text encoders", _CURE), visiting(self._reading, self._device):
             for prompt in prompts - self._prompts.keys():
                 self._prompts[prompt] = pipeline.encode_prompt(
                     prompt,
-                    device=self._unet.device,
+                    device=self._device,
                     do_classifier_free_guidance=self.plan.guided,
                     negative_prompt=negative or None,
                 )
-        except torch.OutOfMemoryError:
-            raise _too_small("SDXL's text encoders") from None
-        finally:
-            with torch.inference_mode(False):
-                encoders.to("cpu")
 
     def _draw(self, orders: list[_Order]) -> list[Image.Image]:
         # A GPU picks its kernels, and so its rounding, by the size of the batch: keep that fixed.
@@ -254,10 +250,3 @@ class Sdxl:
         mean = torch.tensor(config.latents_mean or [0.0], device=device)
         spread = torch.tensor(config.latents_std or [1.0], device=device) / config.scaling_factor
         return mean[:, None, None], spread[:, None, None]
-
-
-def _too_small(what: str) -> CocogError:
-    return CocogError(
-        f"The GPU has too little free memory for {what}. Close other programs that use it, "
-        "keep to `precision: half`, lower `size`, or use a larger GPU."
-    )

@@ -8,10 +8,12 @@ from safetensors import SafetensorError, safe_open
 
 from cocog_stim.backbones.hub import quiet
 from cocog_stim.core.errors import CocogError
+from cocog_stim.core.memory import exhausted, room_for
 from cocog_stim.core.progress import log
 from cocog_stim.renderers.sdxl.models import SdxlPlan, variant
 
 
+@room_for("SDXL's weights")
 def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
     """diffusers' stock pipeline with the adapter in place, on the CPU."""
     folder, adapter = plan.fetch()
@@ -28,6 +30,8 @@ def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
                 add_watermarker=False,
             )
         except (OSError, ValueError, SafetensorError) as error:
+            if exhausted(error):
+                raise
             raise CocogError(
                 f"The model in {folder} cannot be loaded ({str(error).strip().splitlines()[0]}). "
                 "Copy it again, or delete the folder if it was downloaded."
@@ -40,7 +44,9 @@ def load_pipeline(plan: SdxlPlan, dtype: Any) -> Any:
             with safe_open(adapter, "pt") as weights:
                 stored = sum(name.startswith("ip_adapter.") for name in weights.offset_keys())
             fits = stored == sum("_ip." in name for name, _ in pipeline.unet.named_parameters())
-        except (KeyError, ValueError, RuntimeError, SafetensorError):
+        except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
+            if exhausted(error):
+                raise
             fits = False
     if not fits:
         raise CocogError(

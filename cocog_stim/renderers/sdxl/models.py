@@ -2,20 +2,25 @@
 
 import hashlib
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
 from cocog_stim.backbones import CLIP_H
 from cocog_stim.backbones.hub import hub_file
+from cocog_stim.core.devices import VARIABLE, cuda_cure, fault_of, nvidia_cards, pick_device
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import file_hash, located, read_text
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
+
+if TYPE_CHECKING:
+    import torch
 
 TURBO, BASE = "stabilityai/sdxl-turbo", "stabilityai/stable-diffusion-xl-base-1.0"
 ADAPTER = ("h94/IP-Adapter", "sdxl_models/ip-adapter_sdxl_vit-h.safetensors")
@@ -113,19 +118,23 @@ class SdxlPlan:
             **{name: getattr(self, name) for name in ("size", "steps", "guidance", "precision")},
         }
 
-    def check_device(self) -> None:
-        import torch
-
-        if self.settings.device == "cpu" or torch.cuda.is_available():
-            return
-        cause = (
-            "PyTorch finds none. Check the driver with nvidia-smi, or"
-            if torch.backends.cuda.is_built()
-            else "this PyTorch was built without CUDA. Install a CUDA build (see pytorch.org), or"
-        )
+    def check_device(self) -> "torch.device":
+        """The device that draws."""
+        if self.settings.device == "cpu":
+            return pick_device("cpu")
+        named = os.environ.get(VARIABLE, "").strip().casefold()
+        if named.startswith("cuda:"):
+            return pick_device(named)
+        if named not in ("", "auto", "cuda"):
+            cause = f"{VARIABLE} is {named}. Unset that variable."
+        elif not (fault := fault_of("cuda")):
+            return pick_device("cuda")
+        else:
+            cure = cuda_cure(fault) if nvidia_cards() else "Use a computer that has one."
+            cause = f"none can be used ({fault}). {cure}"
         raise CocogError(
-            f"SDXL needs an NVIDIA GPU, and {cause} use a computer that has one. To draw on the "
-            "CPU all the same, which is very slow, set `device: cpu` under `sdxl` in study.yaml."
+            f"SDXL needs an NVIDIA GPU, and {cause}\nTo draw on the CPU all the same, which is "
+            "very slow, set `device: cpu` under `sdxl` in study.yaml."
         )
 
     def check_embeddings(self, backbone: str, features: int) -> None:

@@ -1,13 +1,17 @@
 """What a bank asks of `sdxl`."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from pathlib import PureWindowsPath
+from functools import cached_property, partial
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
-from cocog_stim.continua.picking import PoolPicker
+from cocog_stim.continua.picking import Job, Picker, PoolPicker
+from cocog_stim.continua.pool import Photos
 from cocog_stim.continua.requests import Picture, Request
-from cocog_stim.io.images import load_image
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import digest
+from cocog_stim.io.images import Pool, load_image
+from cocog_stim.renderers.sdxl import pool as own_pool
 from cocog_stim.renderers.sdxl.models import SdxlPlan
 from cocog_stim.renderers.sdxl.settings import SdxlSettings
 from cocog_stim.renderers.stages import TwoStages
@@ -24,7 +28,9 @@ _CITED = {
 
 
 class SdxlRenderer(TwoStages):
-    def picker(self, seed: int) -> PoolPicker:
+    def picker(self, seed: int) -> Picker:
+        if jobs := self._pool_jobs():
+            return own_pool.Waiting(jobs)
         assert self.photos is not None
         return PoolPicker(self.photos)
 
@@ -53,6 +59,12 @@ class SdxlRenderer(TwoStages):
     def check(self) -> None:
         super().check()
         self.check_space()
+        for number, entry in enumerate(self.settings.entries if self.drawn_pool else (), 1):
+            if entry.query or entry.edit or entry.references:
+                raise CocogError(
+                    f"study.yaml, bank: continua, entry {number} names pictures, so set `images` "
+                    "to the folder they are in."
+                )
 
     def check_space(self) -> None:
         space = self.named_space
@@ -66,6 +78,8 @@ class SdxlRenderer(TwoStages):
     def default_prior(self) -> "Prior":
         from cocog_stim.priors import fit_gaussian
 
+        for job in self._pool_jobs():  # a bank that is extended may have lost its pool
+            job.run()
         assert self.photos is not None
         return fit_gaussian(self.photos.features, self.space)
 
@@ -82,12 +96,15 @@ class SdxlRenderer(TwoStages):
             manifest["hashes"],
             manifest["sdxl"],
         )
+        references = "photos [their origin]"
+        if manifest["recipe"]["images"] is None:
+            references = "drawn by the same model from the names of everyday things"
         return (
             f"Queries were rendered by {_CITED.get(model.casefold(), f'the model {model}')} "
             f"with an IP-Adapter (Ye et al., 2023), at {used['size']} pixels in {used['steps']} "
             f"step{'s' * (used['steps'] > 1)}, with guidance {used['guidance']:g} and adapter "
             f"scale {used['adapter_scale']:g} (SHA-256 {hashes['sdxl_model'][:12]} and "
-            f"{hashes['sdxl_adapter'][:12]}). References were photos [their origin]."
+            f"{hashes['sdxl_adapter'][:12]}). References were {references}."
         )
 
     def provenance(self) -> dict[str, Any]:
@@ -110,11 +127,49 @@ class SdxlRenderer(TwoStages):
         return self.plan.settings.device == "gpu"
 
     @property
+    def device(self) -> str:
+        return "" if self.wants_gpu else "cpu"
+
+    @property
     def query_bytes(self) -> int:
         return self.plan.bytes_per_image
 
     def downloads(self) -> dict[str, int]:
         return self.plan.downloads()
+
+    @property
+    def drawn_pool(self) -> int:
+        return len(own_pool.PROMPTS) if self.settings.images is None else 0
+
+    @property
+    def images(self) -> Path:
+        if not self.drawn_pool:
+            return super().images
+        weights = [self.hashes[key] for key in ("sdxl_model", "sdxl_adapter")]
+        drawing = {k: v for k, v in self.plan.recipe().items() if k not in ("prompt", "strength")}
+        return self.bank / own_pool.FOLDER / digest(weights, drawing, own_pool.PROMPTS)[:12]
+
+    @cached_property
+    def pool(self) -> Pool | None:
+        if not self.drawn_pool:
+            return super().pool
+        return Pool(list(own_pool.PROMPTS), list(map(self.images.joinpath, own_pool.PROMPTS)), {})
+
+    @property
+    def photos(self) -> Photos | None:
+        """None while a pool is still to be drawn."""
+        return None if self.drawn_pool and own_pool.missing(self.images) else super().photos
+
+    def _pool_jobs(self) -> list[Job]:
+        names = own_pool.missing(self.images) if self.drawn_pool else []
+        parts = (names[start : start + self.batch] for start in range(0, len(names), self.batch))
+        doing = f"Drawing a pool of {self.drawn_pool} everyday things"
+        return [Job(doing, partial(self._draw_pool, part)) for part in parts]
+
+    def _draw_pool(self, names: Sequence[str]) -> None:
+        """They are embedded here too, since the process that plans may have no GPU."""
+        own_pool.draw(self._engine, folder := self.images, names)
+        self.space.embed([folder / name for name in names])
 
     @cached_property
     def _engine(self) -> "Sdxl":
