@@ -63,9 +63,8 @@ def fault(target: Target) -> str:
 
 
 if __name__ == "__main__":
-    first = fault(TARGETS[0])  # alone, to fill the cache that the others share
     with ThreadPoolExecutor() as threads:
-        faults = [first, *threads.map(fault, TARGETS[1:])]
+        faults = list(threads.map(fault, TARGETS))
     for target, found in zip(TARGETS, faults, strict=True):
         print(f"{target.name}, Python {target.python}: {found or 'ok'}")
     sys.exit(any(faults))
