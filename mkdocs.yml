@@ -38,6 +38,7 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - guides/install.md
       - Make stimuli:
           - guides/retouch.md
           - guides/banks.md

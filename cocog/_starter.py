@@ -19,8 +19,12 @@ def starter_text(
     adaptive: bool,
     concepts: Sequence[str] = (),
     each: int | None = None,
+    sdxl: bool = False,
 ) -> str:
-    """A commented `study.yaml`: on `images`, retouched if there are `concepts`, or on creatures."""
+    """A commented `study.yaml`: on `images`, retouched if there are `concepts`, or on creatures.
+
+    With `sdxl` the pictures are generated instead.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cocog"), trim_blocks=True, keep_trailing_newline=True
     )
@@ -32,6 +36,7 @@ def starter_text(
         each=each or PHOTOS_EACH,
         task=task,
         adaptive=adaptive,
+        sdxl=sdxl,
     )
 
 

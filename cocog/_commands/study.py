@@ -57,15 +57,16 @@ def init(
     ] = None,
     concept: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="WORD", help="A concept along which to retouch the photos. May repeat."
-        ),
+        typer.Option(metavar="WORD", help="A concept along which the pictures change. May repeat."),
     ] = None,
     task: Annotated[
         TaskName, typer.Option(case_sensitive=False, help="What participants do.")
     ] = OddOneOut.name,
     adaptive: Annotated[
         bool, typer.Option("--adaptive", help="Pick each trial from the answers so far.")
+    ] = False,
+    sdxl: Annotated[
+        bool, typer.Option("--sdxl", help="Generate new pictures, which needs an NVIDIA GPU.")
     ] = False,
 ) -> None:
     """Start a study: write a commented study.yaml."""
@@ -76,13 +77,17 @@ def init(
         raise CocogError(f"{images}: there is no such folder of images. Check the path.")
     if adaptive and task not in CHOICE_TASKS:
         raise CocogError(f"The task {task} has no adaptive selection. Leave out --adaptive.")
-    if concept and images is None:
-        raise CocogError("--concept retouches photos. Name their folder with --images.")
+    if concept and images is None and not sdxl:
+        raise CocogError(
+            "--concept retouches photos. Name their folder with --images, or have pictures "
+            "generated with --sdxl."
+        )
     concepts = list({one.strip().casefold(): one for one in concept or ()}.values())
     for one in concepts:
         meaning_of(one, Path())
-    path = write_starter(folder, starter_text(folder, images, task, adaptive, concepts))
-    typer.echo(f'Wrote {path}. Next: cocog bank "{folder}"')
+    path = write_starter(folder, starter_text(folder, images, task, adaptive, concepts, sdxl=sdxl))
+    first = f'cocog check-gpu "{folder}", and then ' if sdxl else ""
+    typer.echo(f'Wrote {path}. Next: {first}cocog bank "{folder}"')
 
 
 @app.command()

@@ -5,13 +5,28 @@ task: {{ task }}
 seed: 1                  # of stimuli, schedules, simulations and fits
 
 bank:                    # what `cocog bank` makes
+{% if sdxl %}
 {% if images %}
+  images: {{ images | quoted }}
+{% else %}
+  # images: photos       # 84 or more of your own; without them SDXL draws a pool of everyday things
+{% endif %}
+  space: cocog-42        # the 42 concepts of the CoCoG paper
+  renderer: sdxl         # generates new pictures, on an NVIDIA GPU
+  sdxl:
+    model: sdxl-turbo    # its licence is non-commercial; or sdxl, which is slower
+{% elif images %}
   images: {{ images | quoted }}
   space: things-siglip   # 49 concepts of everyday objects; or a folder from `cocog space fit`
 {% else %}
   space: creatures       # pictures are drawn; for photos, set `images` and `space: things-siglip`
 {% endif %}
-{% if concepts %}
+{% if concepts and sdxl %}
+  continua:              # `count` each, with other references and seeds
+{% for concept in concepts %}
+    - {concept: {{ concept | quoted }}, count: {{ each }}}
+{% endfor %}
+{% elif concepts %}
   renderer: retouch      # each continuum is one photo, changed in one concept
   continua:              # `count` photos each: those on which the concept can move furthest
 {% for concept in concepts %}
@@ -22,7 +37,9 @@ bank:                    # what `cocog bank` makes
 {% else %}
   continua: 6            # picked automatically. To choose your own, list them instead:
   # continua:
-{% if images %}
+{% if sdxl %}
+  #   - concept: animal                        # one concept rises
+{% elif images %}
   #   - concept: animal                        # one concept rises
   #   - {concept: plant, against: food}        # one rises while another falls
   #   - references: [first.jpg, second.jpg]    # from one of your pictures to another

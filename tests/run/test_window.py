@@ -211,3 +211,36 @@ def test_a_script_runs_a_session_apart_from_itself(screen, tmp_path):
     screen.key("Escape")
     code, out, err = screen.finish()
     assert code == 0 and out.startswith("1 False True False '' cannot be a participant's id"), err
+
+
+BROKEN = """
+import os
+os.environ["PSYCHOPYNOPACKAGES"] = "1"
+from psychopy.hardware import keyboard
+def refuse(*_):
+    raise OSError("Failed to connect to Keyboard globally.")
+%s
+from cocog._cli import main
+main()
+"""
+
+
+def test_a_keyboard_that_the_system_refuses_is_replaced_by_the_window(screen, tmp_path):
+    study = toy_study(tmp_path, settings=BRIEF % "practice: no")
+    script = BROKEN % "keyboard.hid.get_keyboard_indices = refuse"
+    screen.start("run", tmp_path, "--participant", "1", "--windowed", python=("-c", script))
+    screen.proceed()
+    assert answer(screen, study, lambda: screen.key("Left"))[1]["chosen"]
+    screen.key("Escape")
+    code, _, err = screen.finish()
+    assert code == 0 and "Failed to connect" in err and "Traceback" not in err
+
+
+def test_escape_works_though_the_keyboard_delivers_nothing(screen, tmp_path):
+    toy_study(tmp_path)
+    script = BROKEN % "keyboard.Keyboard.getKeys = lambda *_, **__: []"
+    screen.start("run", tmp_path, "--participant", "1", "--windowed", python=("-c", script))
+    screen.page()
+    screen.key("Escape")
+    code, out, err = screen.finish()
+    assert code == 0 and "Stopped" in out and "No key has reached" in err

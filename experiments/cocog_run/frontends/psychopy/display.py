@@ -1,10 +1,12 @@
 """The window, its frames and its inputs. Lengths are shares of the window's height."""
 
+import ctypes
 import math
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +30,7 @@ class Press(NamedTuple):
 @contextmanager
 def open_display(monitor: Monitor, windowed: bool) -> Iterator["Display"]:
     os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")  # or PsychoPy edits the import path
+    _use_real_pixels()
     try:
         import pyglet
         from psychopy import logging
@@ -64,6 +67,27 @@ def open_display(monitor: Monitor, windowed: bool) -> Iterator["Display"]:
         window.close()
 
 
+def _use_real_pixels() -> None:
+    """Keep Windows from scaling the window, which would blur it and misreport its pixels.
+
+    PsychoPy does this only for a `highDPI` preference, which its own preferences do not have.
+    """
+    if sys.platform == "win32":
+        with suppress(OSError):  # before Windows 8.1
+            ctypes.windll.shcore.SetProcessDpiAwareness(2)  # on each monitor
+
+
+def _open_keyboard() -> Any:
+    """PsychoPy's keyboard, or None if the system refuses it. The window then gives the keys."""
+    from psychopy.hardware import exceptions, keyboard
+
+    try:
+        return keyboard.Keyboard()
+    except (Exception, exceptions.ManagedDeviceError, exceptions.DeviceNotConnectedError) as error:
+        log.warning("The keyboard's timer cannot start: %s", error)  # the last two are no Exception
+        return None
+
+
 class Display:
     """Shows frames at the screen's rate, counts the late ones, and gathers timed presses."""
 
@@ -76,12 +100,12 @@ class Display:
         self.key_names = set(keyboard.keyNames.values())
         self._typing: list[str] = []
         self.frames = self.late_frames = 0
-        self._keyboard = keyboard.Keyboard()
-        self.backend = self._keyboard.getBackend()
+        self._keyboard = _open_keyboard()
+        self.backend = self._keyboard.getBackend() if self._keyboard else "event"
         if self.backend != "ptb":
             log.warning("Key presses are timed only to about a frame. See: cocog doctor")
         self._presses: list[Press] = []
-        self._escaped = False
+        self._escaped = self._leaving = self._heard = False
         self._released = (0, -math.inf)
         self._flipped = -math.inf
         window.winHandle.push_handlers(
@@ -167,6 +191,10 @@ class Display:
             keys = self._keyboard.getKeys(waitRelease=False) + self._keyboard.getKeys()
             for key in sorted(keys, key=lambda key: key.tDown):
                 self._pressed(key.name, key.tDown)
+            self._heard |= bool(keys)
+        if self._leaving and not (self._escaped or self._heard):
+            log.warning("No key has reached the keyboard's timer. See: cocog doctor")
+        self._escaped |= self._leaving  # only now, so that the presses before it are kept
 
     def _pressed(self, name: str, when: float) -> None:
         self._escaped |= name == "escape"
@@ -176,6 +204,7 @@ class Display:
     def _on_key(self, symbol: int, modifiers: int) -> bool:
         from pyglet.window import key
 
+        self._leaving |= symbol == key.ESCAPE  # the way out if Psychtoolbox hears nothing
         repeated = self._released[0] == symbol and self.now() - self._released[1] < 0.02
         if self.backend != "ptb" and not repeated:
             self._pressed(key.symbol_string(symbol).lower().lstrip("_"), self.now())
