@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3.12,$(shell $(name) -V >/
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 DEBIAN := xvfb xdotool libgl1 libgl1-mesa-dri libglx-mesa0 libglu1-mesa fontconfig \
-	libjack-jackd2-0 fonts-noto-core
+	libjack-jackd2-0 fonts-noto-core chromium
 
 .PHONY: demo test quick lint docs install install-lab screen
 
@@ -18,15 +18,19 @@ quick: install
 docs: install
 	$(BIN)/mkdocs build --strict
 
-lint: install
+lint: install node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt package-lock.json
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --upgrade pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
@@ -36,9 +40,9 @@ install-lab:
 	$(PYTHON) -m venv .venv-lab
 	.venv-lab/bin/python -m pip install -c constraints.txt ./lab
 
-# The window tests need a virtual screen.
+# The window tests need a virtual screen, and the browser tests Chromium.
 screen:
 	@dpkg -s $(DEBIAN) >/dev/null 2>&1 || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo 'sudo -n'); \
 	  $$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends $(DEBIAN); \
-	} || echo "For the window tests, run: sudo apt-get install $(DEBIAN)"
+	} || echo "For the window and browser tests, run: sudo apt-get install $(DEBIAN)"

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from cocog._yaml import read_yaml
 from cocog_analysis.settings import AnalysisSettings
+from cocog_run.online import OnlineSettings
 from cocog_run.selection.settings import SelectionSettings
 from cocog_run.settings import SessionSettings
 from cocog_run.simulation import SimulationSettings
@@ -34,6 +35,7 @@ class StudyConfig(Section):
     items: ItemSettings = ItemSettings()
     selection: SelectionSettings = SelectionSettings()
     session: SessionSettings = SessionSettings()
+    online: OnlineSettings = OnlineSettings()
     simulation: SimulationSettings = SimulationSettings()
     analysis: AnalysisSettings = AnalysisSettings()
 

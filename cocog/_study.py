@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from cocog._config import StudyConfig, read_config
 from cocog_run.frontends.simulated import simulate
 from cocog_run.selection.methods import open_selector
+from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.enrolment import Experiment, Outcome, run_participant
 from cocog_run.session.log import Header
 from cocog_run.session.roster import log_files
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
     from cocog_analysis.data.inputs import Inputs
     from cocog_analysis.pipeline import Results
+    from cocog_run.frontends.web.site import Site
 
 
 @dataclass(frozen=True)
@@ -183,7 +185,15 @@ class Study:
         opener = partial(open_presenter, experiment.bank, windowed=windowed)
         return run_participant(experiment, who, opener, visit=visit, condition=condition)
 
-    def _experiment(self) -> Experiment:
+    def _site(self) -> "Site":
+        from cocog_run.frontends.web.site import Site
+
+        config, experiment = self.config, self._experiment(workers=False)
+        title = config.title or self.folder.resolve().name
+        return Site(self.folder, title, experiment, config.online)
+
+    def _experiment(self, workers: bool = True) -> Experiment:
+        """With `workers`, each live session gets a process of its own for adaptive choices."""
         config, bank = self.config, self.bank
         if changed := _unbuilt(config, bank):
             log.warning(
@@ -197,15 +207,15 @@ class Study:
             return open_selector(
                 plan,
                 bank,
-                config.selection,
+                SelectionSettings(**header.settings["selection"]),
                 study_folder=self.folder,
                 seed=derive_seed(header.seed, "selection", header.participant, header.visit),
-                live=not header.simulated,
+                live=workers and not header.simulated,
                 simulated=header.simulated,
             )
 
         recorded = {
-            "exclusions": config.analysis.exclusions.model_dump(),
+            "exclusions": config.analysis.exclusions.model_dump(mode="json"),
             "selection": config.selection.model_dump(mode="json"),
         }
         sessions = self.folder / "sessions"

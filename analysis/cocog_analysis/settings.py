@@ -1,5 +1,7 @@
 """The `analysis` section of `study.yaml`."""
 
+from typing import Any, Literal
+
 from pydantic import Field
 
 from cocog_stim.core.settings import Section
@@ -18,11 +20,23 @@ class Exclusions(Section):
     """The largest share of main answers that may fall on one position."""
     min_consistency: float | None = Field(None, ge=0, le=1)
     """The least agreement between a participant's answers to repeats of the same trial."""
+    max_late_trials: float | None = Field(None, ge=0, le=1)
+    """The largest share of trials in which a frame may be late."""
+    max_focus_lost: int | None = Field(None, ge=0)
+    """In a browser: how often the participant may switch to another tab or program."""
+    max_fullscreen_exits: int | None = Field(None, ge=0)
+    """In a browser: how often the participant may leave full screen."""
+    min_refresh_rate: float | None = Field(None, gt=0)
+    """In a browser: the least frames a second."""
+    min_window_height: int | None = Field(None, gt=0)
+    """In a browser: the least height of the window in any trial, in CSS pixels."""
+    browsers: tuple[Literal["chrome", "edge", "firefox", "opera", "safari"], ...] | None = None
+    """In a browser: the only ones that are accepted."""
 
-    def in_force(self) -> dict[str, float]:
+    def in_force(self) -> dict[str, Any]:
         """The rules that have a value, with the meaning of "too fast" if that is one of them."""
         unused = {"too_fast"} if self.max_too_fast is None else set()
-        return self.model_dump(exclude_none=True, exclude=unused)
+        return self.model_dump(mode="json", exclude_none=True, exclude=unused)
 
 
 class AnalysisSettings(Section):

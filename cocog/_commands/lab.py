@@ -1,26 +1,44 @@
 """The commands for running a lab: who has finished, and whether this computer is fit."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from cocog._output import AsJson, Folder, show, working
+from cocog_stim.core.progress import log
 
 app = typer.Typer()
 
 
 @app.command()
-def status(folder: Folder, as_json: AsJson = False) -> None:
+def status(
+    folder: Folder,
+    finished: Annotated[
+        bool,
+        typer.Option(
+            "--finished", help="Print only who finished, one a line, by the recruiter's id."
+        ),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show who has finished, with catch-trial scores and late frames."""
     from cocog import Study
     from cocog_analysis.data.exclusions import session_table
     from cocog_analysis.data.tidy import read_sessions
+    from cocog_run.frontends.web.people import People
 
     with working():
         study = Study.open(folder)
         recorded = read_sessions(study.folder / "sessions", study.bank)
         table = session_table(recorded, study.config.analysis.exclusions)
+    if finished:
+        recruited = {one.participant: one.recruited for one in People(study.folder).everyone()}
+        done = table.loc[(table["state"] == "finished") & ~table["simulated"], "participant"]
+        names = [recruited.get(name) or name for name in done.unique()]
+        for problem in recorded.problems:
+            log.warning("%s", problem)
+        return show("\n".join(names), {"finished": names}, as_json)
     sessions = json.loads(table.to_json(orient="records"))
     lines = _aligned(sessions) if sessions else ["There are no sessions yet."]
     lines += [f"Warning: {problem}" for problem in recorded.problems]

@@ -42,17 +42,22 @@ selection:
   random_share: 0.2      # random trials among them, kept aside to evaluate the model
 {% endif %}
 
-session:                 # what `cocog run` shows
+session:                 # what `cocog run` and `cocog serve` show
   # repeats: 4           # how often each trial is shown
   fixation: 0.5          # seconds
   # time_limit: 5        # seconds in which to answer
   break_every: 60        # trials
   response: both         # keyboard, mouse or both
-  # size_degrees: 6      # the pictures' size, which needs:
+  # size_degrees: 6      # the pictures' size. A browser calibrates it; `cocog run` needs:
   # monitor: {width_cm: 53, distance_cm: 70}
   # text:
   #   consent: |
   #     Your consent text, in any language.
+
+# online:                # sessions in a browser
+#   recruiter: prolific  # or sona, or connect
+#   finished: {code: C1A2B3D4}
+#   max_participants: 60
 
 analysis:                # what `cocog analyze` does
   exclusions:            # set these before the first participant

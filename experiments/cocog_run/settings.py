@@ -25,6 +25,10 @@ class Texts(Section):
     """The button, also key 2, that declines."""
     instructions: Text | None = None
     """Shown before the trials, and on resuming. By default, English for the task and its keys."""
+    check_failed: Text = "That was not right. Please read the instructions again."
+    """Shown after a wrong answer to a question of `check`."""
+    screened_out: Text = "You cannot go on with this study. Thank you for your time."
+    """Shown in place of the trials when `check_attempts` are used up."""
     question: Text | None = None
     """Shown above every trial. By default, the task's question in English. In the task `pair`,
     `{concept}` stands for the concept."""
@@ -60,6 +64,23 @@ class Texts(Section):
         return (self.question or "").replace("{concept}", self.concepts.get(concept, concept))
 
 
+class Check(Section):
+    """A question about the instructions, which must be answered rightly before the first trial."""
+
+    question: Text
+    """The question."""
+    options: tuple[Text, ...] = Field(min_length=2, max_length=5)
+    """Two to five answers, in the order in which they are shown."""
+    answer: int = Field(ge=1)
+    """The number of the right one, from 1."""
+
+    @model_validator(mode="after")
+    def _has_answer(self) -> Self:
+        if self.answer > len(self.options):
+            raise ValueError(f"answer must be the number of an option, 1 to {len(self.options)}.")
+        return self
+
+
 class Condition(Section):
     """What differs for one group of participants."""
 
@@ -91,6 +112,10 @@ class SessionSettings(Section):
     """How often each main trial is shown. By default 4 in 2AFC, 3 in odd-one-out, otherwise 1."""
     subset: int | None = Field(None, ge=1)
     """How many continua (or trials outside any) each participant gets: the least used so far."""
+    check: tuple[Check, ...] = Field((), max_length=10)
+    """A comprehension check after the instructions. A wrong answer leads back to them."""
+    check_attempts: int = Field(2, ge=1, le=10)
+    """The participant is screened out at this many wrong answers to `check`."""
     practice: bool = True
     """Whether the session starts with the bank's practice trials."""
     catch_every: int = Field(20, ge=0)
@@ -116,7 +141,8 @@ class SessionSettings(Section):
     size: float = Field(0.32, gt=0, le=1)
     """A picture's longer side, as a share of the window's height."""
     size_degrees: float | None = Field(None, gt=0, lt=90)
-    """A picture's longer side in degrees of visual angle, in place of `size`."""
+    """A picture's longer side in degrees of visual angle, in place of `size`. `cocog run` then
+    needs `monitor`. A browser measures the screen and the distance with a card."""
     font: str | None = None
     """The preferred font. Characters that it lacks come from any installed font that has them."""
     monitor: Monitor = Monitor()
@@ -126,8 +152,6 @@ class SessionSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.size_degrees and not (self.monitor.width_cm and self.monitor.distance_cm):
-            raise ValueError("size_degrees needs monitor.width_cm and monitor.distance_cm.")
         if self.keys and (len(set(self.keys)) < len(self.keys) or "escape" in self.keys):
             raise ValueError("keys must all differ, and Escape is kept for leaving.")
         return self

@@ -111,7 +111,7 @@ def _changes(headers: list[Header], rules: Exclusions) -> list[str]:
     then = first.settings.get("exclusions", {})
     changed = [
         f"{name} was {_worded(then[name])} and is {_worded(value)}"
-        for name, value in rules.model_dump().items()
+        for name, value in rules.model_dump(mode="json").items()
         if then.get(name, value) != value
     ]
     if changed:
@@ -129,5 +129,7 @@ def _changes(headers: list[Header], rules: Exclusions) -> list[str]:
     return notes
 
 
-def _worded(value: float | None) -> str:
+def _worded(value: float | list[str] | None) -> str:
+    if isinstance(value, list):
+        return listing(value)
     return "off" if value is None else f"{value:g}"

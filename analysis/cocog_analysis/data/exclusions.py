@@ -15,7 +15,20 @@ _RULES = (
     ("max_too_fast", "too_fast", np.greater, "{:.0%} of answers too fast, above {:.0%}"),
     ("max_one_sided", "one_sided", np.greater, "{:.0%} of answers on one position, above {:.0%}"),
     ("min_consistency", "consistency", np.less, "consistency {:.0%} is below {:.0%}"),
+    ("max_late_trials", "late_trials", np.greater, "late frames in {:.0%} of trials, above {:.0%}"),
+    ("max_focus_lost", "focus_lost", np.greater, "lost focus {:g} times, above {:g}"),
+    ("max_fullscreen_exits", "fullscreen_exits", np.greater, "{:g} full-screen exits, above {:g}"),
+    ("min_refresh_rate", "refresh_rate", np.less, "{:.0f} frames a second, below {:g}"),
+    ("min_window_height", "window_height", np.less, "a window {:g} pixels high, below {:g}"),
+    ("browsers", "browser", lambda used, good: _refused(used, good), "used {}, not accepted"),
 )
+_OF_THE_SCREEN = {
+    "late_trials": "mean",
+    "focus_lost": "sum",
+    "fullscreen_exits": "sum",
+    "refresh_rate": "min",
+    "window_height": "min",
+}
 
 
 def quality(trials: pd.DataFrame, rules: Exclusions) -> pd.DataFrame:
@@ -40,6 +53,7 @@ def quality(trials: pd.DataFrame, rules: Exclusions) -> pd.DataFrame:
             ),
             "median_rt": answered["rt"].groupby(people).median(),
             "late_frames": trials["late_frames"].groupby(who).sum(min_count=1).astype(float),
+            **_screens(trials),
         },
         index=pd.Index(who.unique(), name="participant"),
     )
@@ -77,6 +91,22 @@ def unchecked(table: pd.DataFrame, rules: Exclusions) -> list[str]:
         for rule, measure, _, _ in _RULES
         if getattr(rules, rule) is not None and (count := table[measure].isna().sum())
     ]
+
+
+def _refused(used: str, accepted: tuple[str, ...]) -> bool:
+    return bool(set(used.casefold().split(" and ")) - {"", *accepted})
+
+
+def _screens(trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """What each participant's browser, or the lab's window, reported."""
+    who, known = trials["participant"], trials.reindex(columns=[*_OF_THE_SCREEN, "browser"])
+    known["late_trials"] = trials["late_frames"].astype(float).clip(upper=1)
+    measures = {}
+    for name, summary in _OF_THE_SCREEN.items():
+        values = known[name].astype(float).groupby(who)
+        measures[name] = values.agg(summary).where(values.count() > 0)
+    names = known["browser"].astype(object).fillna("").groupby(who).unique()
+    return measures | {"browser": names.map(lambda used: " and ".join(filter(None, used)))}
 
 
 def _consistency(trials: pd.DataFrame) -> pd.Series:

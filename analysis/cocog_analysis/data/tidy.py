@@ -1,25 +1,31 @@
 """Tidy trials: a row for each trial that was shown."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cocog_run.session.log import Contents, Header
 from cocog_run.session.roster import Visit, find_sessions
+from cocog_run.session.session import ending
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.trials import TIDY
 
 TYPED_SEPARATOR = "; "
-_NUMBERS = ("rt", "value", "level", "late_frames", "visit", "number", "position")
+_FRACTIONS = ("rt", "value", "level", "refresh_rate")
+_COUNTS = ("late_frames", "visit", "number", "position")
+_COUNTS_IN_BROWSER = ("window_height", "focus_lost", "fullscreen_exits")
+_NUMBERS = (*_FRACTIONS, *_COUNTS, *_COUNTS_IN_BROWSER)
 COLUMNS = (
     *TIDY,
     *("value", "typed"),
     *("visit", "condition", "number", "trial", "kind", "position", "correct", "continuum"),
     *("concept", "control", "level", "toward", "away", "selected_by", "late_frames", "simulated"),
-    *("excluded", "source", "asked"),
+    *("excluded", "source", "asked", "browser", "refresh_rate", *_COUNTS_IN_BROWSER),
 )
 _DESIGN = ["asked", "correct", "continuum", "control", "level", "toward", "away"]
 
@@ -62,7 +68,7 @@ def read_sessions(folder: Path, bank: Bank | None) -> Recorded:
             )
         frames.append(_rows(session, contents))
         headers += [run.model_copy(update={"plan": []}) for run in session.logs.values()]
-        unfinished = "declined" if contents.events[-1:] == ["declined"] else "unfinished"
+        unfinished = ending(contents.events).replace("_", " ") or "unfinished"
         state = "finished" if session.is_finished(contents) else unfinished
         about = (header.participant, header.visit, header.condition, header.simulated)
         visits.append((*about, state, len(contents.answers), len(header.plan)))
@@ -78,7 +84,7 @@ def joined(frames: list[pd.DataFrame], bank: Bank | None) -> pd.DataFrame:
     for name in COLUMNS:
         if name in _NUMBERS:
             numbers = pd.to_numeric(trials[name])
-            trials[name] = numbers.astype(float if name in ("rt", "value", "level") else "Int64")
+            trials[name] = numbers.astype(float if name in _FRACTIONS else "Int64")
         elif name == "simulated":
             trials[name] = trials[name].eq(True)
         else:
@@ -96,7 +102,7 @@ def joined(frames: list[pd.DataFrame], bank: Bank | None) -> pd.DataFrame:
 def _rows(session: Visit, contents: Contents) -> pd.DataFrame:
     header, rows = session.header, []
     for number, answer in contents.answers.items():
-        trial, response = answer
+        (trial, response), run = answer, contents.runs[number]
         rows.append(
             {
                 **dict(zip(("option_1", "option_2", "option_3"), trial.options, strict=False)),
@@ -112,6 +118,8 @@ def _rows(session: Visit, contents: Contents) -> pd.DataFrame:
                 "position": np.nan if response.position is None else response.position + 1,
                 "selected_by": trial.decision.get("by", ""),
                 "late_frames": response.details.get("late_frames", np.nan),
+                "source": run.file_name,
+                **(_in_browser(run, response.details) if run.in_browser else {}),
             }
         )
     return pd.DataFrame(rows).assign(
@@ -119,5 +127,14 @@ def _rows(session: Visit, contents: Contents) -> pd.DataFrame:
         visit=header.visit,
         condition=header.condition,
         simulated=header.simulated,
-        source=header.file_name,
     )
+
+
+def _in_browser(run: Header, details: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "browser": run.apparatus["browser"],
+        "refresh_rate": run.apparatus["refresh_rate"],
+        "window_height": details["window"][1],
+        "focus_lost": details["focus_lost"],
+        "fullscreen_exits": details["fullscreen_exits"],
+    }

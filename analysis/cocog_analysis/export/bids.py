@@ -149,7 +149,15 @@ def _sidecar(task: str, columns: Sequence[str], headers: Sequence[Header]) -> di
     live = [header for header in headers if not header.simulated]
     if texts := {header.apparatus.get("instructions") for header in live} - {None}:
         about["Instructions"] = "\n\nOr, in other sessions:\n\n".join(sorted(map(str, texts)))
-    if live:
+    if any(one.in_browser for one in live):
+        used = {_software(one) for one in live}
+        systems = {one.apparatus.get("system") or one.versions["system"] for one in live}
+        about["StimulusPresentation"] = {
+            "SoftwareName": ", ".join(name for name, _ in sorted(used)),
+            "SoftwareVersion": ", ".join(release for _, release in sorted(used)),
+            "OperatingSystem": ", ".join(sorted(systems)),
+        }
+    elif live:
         about["StimulusPresentation"] = {
             "SoftwareName": "PsychoPy",
             "SoftwareRRID": "RRID:SCR_006571",
@@ -157,6 +165,11 @@ def _sidecar(task: str, columns: Sequence[str], headers: Sequence[Header]) -> di
             "OperatingSystem": ", ".join(sorted({one.versions["system"] for one in live})),
         }
     return about | {_RENAMED.get(name, name): _described(_ENTRIES[name]) for name in columns}
+
+
+def _software(header: Header) -> tuple[str, str]:
+    name = "jsPsych" if header.in_browser else "PsychoPy"
+    return name, header.versions[name.casefold()]
 
 
 def _described(entry: Entry) -> dict[str, Any]:

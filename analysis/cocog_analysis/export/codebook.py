@@ -65,6 +65,11 @@ ENTRIES = {
     "excluded": Entry("text", "Why the trial's participant is left out of analyses. Else empty."),
     "source": Entry("text", "The session log or imported file that holds the trial."),
     "asked": Entry("text", "The concept that the question named, in the task pair."),
+    "browser": Entry("text", "The participant's browser. Empty if the trial was not shown in one."),
+    "refresh_rate": Entry("number", "The rate of the browser's frames.", "Hz"),
+    "window_height": Entry("integer", "The height of the browser's window, in CSS pixels."),
+    "focus_lost": Entry("integer", "How often the browser lost focus since the answer before."),
+    "fullscreen_exits": Entry("integer", "How often full screen was left since the answer before."),
 }
 
 

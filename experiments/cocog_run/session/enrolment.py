@@ -12,16 +12,19 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
-from cocog_run.session.log import Header, LogWriter, file_stem, now, participant_id
+from cocog_run.session.log import Contents, Header, LogWriter, file_stem, now, participant_id
 from cocog_run.session.roster import Visit, find_sessions
 from cocog_run.session.schedule import bank_trials, deal_groups, least_used, plan_session
-from cocog_run.session.session import Session, Stopped
+from cocog_run.session.session import Session, Stopped, ending
 from cocog_run.session.trials import Answered, Selector, Trial
 from cocog_run.settings import SessionSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.core.seeds import generator
+
+_ENDINGS = {"declined": "declined", "screened_out": "was screened out by the comprehension check"}
+_OF_THE_COMPUTER = ("monitor", "font")
 
 
 class FrontEnd(Protocol):
@@ -69,8 +72,7 @@ def run_participant(
         log.warning("This bank asks about features that simulated observers listed.")
     with alone(experiment.folder, file_stem(participant, simulated=False), participant):
         header, history, events = _admit(experiment, participant, visit, condition)
-        settings = experiment.settings.under(header.condition, header.task)
-        plan = _planned(experiment.bank, header)
+        settings, plan = settings_of(header), planned(experiment.bank, header)
         with experiment.selector(plan, header) as selector, open_front_end(settings) as front_end:
             header = header.model_copy(update={"apparatus": front_end.describe()})
             with LogWriter(experiment.folder, header, len(history), durable=True) as writer:
@@ -79,8 +81,8 @@ def run_participant(
                     front_end.run(session)
                 except (Stopped, KeyboardInterrupt):
                     session.leave()
-    if session.events[-1] == "declined":
-        log.info("The participant declined.")
+    if said := _ENDINGS.get(ending(session.events)):
+        log.info("The participant %s.", said)
     saved = len(session.answers)
     return Outcome(
         participant, saved, "finished" in session.events or saved >= len(plan), writer.path
@@ -137,6 +139,23 @@ def _resume(experiment: Experiment, session: Visit) -> tuple[Header, list[Answer
             f"{who} is finished. Use another id for another person, or add "
             f"--visit {first.visit + 1} for a repeat visit."
         )
+    if first.in_browser:
+        raise CocogError(f"{who} began in a browser. Resume it there, or use another id.")
+    if "screened_out" in contents.events:
+        raise CocogError(f"{who} ended at the comprehension check. Use another id to start anew.")
+    header = next_run(experiment, session, contents)
+    if _run_fields(experiment)["settings"] != header.settings:
+        log.warning(
+            "study.yaml has changed. This session goes on under the settings it began with."
+        )
+    log.info("Resuming after trial %d.", len(contents.answers))
+    return header, list(contents.answers.values()), contents.events
+
+
+def next_run(experiment: Experiment, session: Visit, contents: Contents) -> Header:
+    """The header of a session's next log. It keeps the settings that the session began with."""
+    first = session.header
+    who = f"Visit {first.visit} of participant {first.participant!r}"
     if not all(experiment.bank.serves(header.bank) for header in session.logs.values()):
         raise CocogError(f"{who} began with another bank. Restore that bank to resume.")
     if list(contents.answers) != list(range(1, len(contents.answers) + 1)):
@@ -144,12 +163,16 @@ def _resume(experiment: Experiment, session: Visit) -> tuple[Header, list[Answer
             f"{who} lacks some earlier trials. Copy all of its logs into {experiment.folder}."
         )
     fresh = _run_fields(experiment)
-    if fresh["settings"] != first.settings:
-        log.warning("study.yaml changed since this session began. Its planned trials still hold.")
-    log.info("Resuming after trial %d.", len(contents.answers))
+    here = {name: fresh["settings"]["session"][name] for name in _OF_THE_COMPUTER}
+    kept = {name: first.settings[name] for name in first.settings.keys() - {"exclusions"}}
+    fresh["settings"] |= kept | {"session": first.settings["session"] | here}
     run = max(header.run for header in session.logs.values()) + 1
-    header = first.model_copy(update={**fresh, "run": run})
-    return header, list(contents.answers.values()), contents.events
+    return first.model_copy(update={**fresh, "run": run})
+
+
+def settings_of(header: Header) -> SessionSettings:
+    """The settings of a session, as its participant gets them."""
+    return SessionSettings(**header.settings["session"]).under(header.condition, header.task)
 
 
 def enrol(
@@ -191,7 +214,7 @@ def enrol(
     return header, plan
 
 
-def _planned(bank: Bank, header: Header) -> list[Trial]:
+def planned(bank: Bank, header: Header) -> list[Trial]:
     trials = bank_trials(bank)
     return [
         replace(trials[name], options=tuple(trials[name].options[int(at)] for at in order))

@@ -8,8 +8,8 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -53,6 +53,10 @@ class Header(BaseModel):
     groups: list[str]
     plan: list[tuple[str, str]]
     """Each planned trial's name, and the bank's options in screen order, such as `201`."""
+
+    @property
+    def in_browser(self) -> bool:
+        return "browser" in self.apparatus
 
     @property
     def file_name(self) -> str:
@@ -99,9 +103,11 @@ def file_stem(participant: str, simulated: bool) -> str:
 class LogWriter:
     """Appends to a new log. With `durable`, each line is on the disk when the call returns."""
 
-    def __init__(self, folder: Path, header: Header, done: int, durable: bool) -> None:
+    def __init__(
+        self, folder: Path, header: Header, done: int, durable: bool, clock: Callable[[], str] = now
+    ) -> None:
         self.path = folder / header.file_name
-        self._done, self._durable = done, durable
+        self._done, self._durable, self._clock = done, durable, clock
         self._file = self.path.open("xb", buffering=0)
         try:
             self._append(header.model_dump())
@@ -117,6 +123,10 @@ class LogWriter:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def release(self) -> None:
+        """Close the file until the next line. A log that is deleted meanwhile is not made anew."""
         self._file.close()
 
     def answer(self, answer: Answered) -> None:
@@ -125,7 +135,7 @@ class LogWriter:
             {
                 "type": "trial",
                 "number": self._done + 1,
-                "time": now(),
+                "time": self._clock(),
                 "trial": trial.name,
                 "task": trial.task,
                 "kind": trial.kind,
@@ -145,12 +155,15 @@ class LogWriter:
         self._done += 1
 
     def event(self, name: str) -> None:
-        """Note that the participant `consented`, `declined`, `stopped` or `finished`."""
-        self._append({"type": name, "time": now()})
+        """Note that the participant `consented`, `stopped` or `finished`, for example."""
+        self._append({"type": name, "time": self._clock()})
 
     def _append(self, record: Mapping[str, Any]) -> None:
         line = (json.dumps(record) + "\n").encode()
         try:
+            if self._file.closed:
+                self._file = self.path.open("r+b", buffering=0)
+                self._file.seek(0, os.SEEK_END)
             while line:
                 line = line[self._file.write(line) :]
             if self._durable:
@@ -165,10 +178,15 @@ class LogWriter:
 
 @dataclass(frozen=True)
 class Contents:
-    """What follows a log's header: answers by their number from 1, and the other events."""
+    """What follows a log's header: answers by their number from 1, and the other events.
+
+    `times` says when each line of either kind was written, and `runs` in which run each answer was.
+    """
 
     answers: dict[int, Answered]
     events: list[str]
+    times: list[str] = field(default_factory=list)
+    runs: dict[int, Header] = field(default_factory=dict)
 
 
 def read_header(path: Path) -> Header | None:
@@ -201,6 +219,8 @@ def read_contents(path: Path) -> Contents:
                 break
             raise _damaged(path, number) from None
         try:
+            if "time" in record:
+                contents.times.append(record["time"])
             if record["type"] != "trial":
                 contents.events.append(record["type"])
                 continue

@@ -21,18 +21,21 @@ class Visit:
     def read(self) -> Contents:
         """All answers, in order. A log that was copied twice counts once."""
         answers: dict = {}
-        events = []
-        for path in self.logs:
+        events, times = [], []
+        runs: dict[int, Header] = {}
+        for path, run in self.logs.items():
             contents = read_contents(path)
             events += contents.events
+            times += contents.times
             for number, answer in contents.answers.items():
+                runs.setdefault(number, run)
                 if answers.setdefault(number, answer) != answer:
                     raise CocogError(
                         f"Trial {number} of participant {self.header.participant!r} was answered "
                         f"twice, as the session went on at two computers: {listing(self.logs)}. "
                         "Move the logs that should not count out of the sessions folder."
                     )
-        return Contents(dict(sorted(answers.items())), events)
+        return Contents(dict(sorted(answers.items())), events, times, runs)
 
     def is_finished(self, contents: Contents) -> bool:
         return "finished" in contents.events or len(contents.answers) >= len(self.header.plan)

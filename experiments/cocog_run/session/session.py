@@ -2,22 +2,24 @@
 
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
-from cocog_run.session.log import LogWriter
 from cocog_run.session.trials import Answered, Response, Selector, Trial
 from cocog_run.settings import SessionSettings
 from cocog_stim.core.errors import CocogError
 
 PAGE_BREAK = "\n---\n"
+_CHOICES = ("consented", "declined", "check_passed", "check_failed")
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
     """Text above `buttons`, which are labels by their key.
 
-    `kind` is `consent`, `instructions`, `after_practice`, `break`, `question` or `debrief`.
+    `kind` is `consent`, `instructions`, `check`, `check_failed`, `screened_out`,
+    `after_practice`, `break`, `question` or `debrief`.
     """
 
     kind: str
@@ -48,12 +50,25 @@ class Stopped(Exception):
     """The participant left before the end. The session can be resumed."""
 
 
+def ending(events: Sequence[str]) -> str:
+    """How a session ended: `finished`, `screened_out` or `declined`. Empty if it has not."""
+    known = [*events[-1:], *(event for event in events if event != "declined")]
+    return next((name for name in ("finished", "screened_out", "declined") if name in known), "")
+
+
+class Log(Protocol):
+    def answer(self, answer: Answered) -> None: ...
+
+    def event(self, name: str) -> None: ...
+
+
 class Session:
     """Says what to show, and records each answer once.
 
     Its position follows from what a log holds, `answers` and `events`, so a session that is built
-    again from its log goes on with the same trial, after the instructions. Without `settings`
-    there are only trials, and without a `log` nothing is written.
+    again from its log goes on with the same trial, after the instructions. With `unbroken`, the
+    participant noticed no interruption, and is not instructed again. Without `settings` there are
+    only trials, and without a `log` nothing is written.
     """
 
     def __init__(
@@ -62,21 +77,30 @@ class Session:
         settings: SessionSettings | None = None,
         answers: Sequence[Answered] = (),
         events: Sequence[str] = (),
-        log: LogWriter | None = None,
+        log: Log | None = None,
+        unbroken: bool = False,
     ) -> None:
         self.answers, self.events = list(answers), list(events)
         self._selector, self._settings, self._log = selector, settings, log
-        self._resumed, self._over = len(answers), False
+        self._instructed = unbroken and (bool(answers) or "check_passed" in events)
+        self._resumed, self._over = 0 if unbroken else len(answers), False
         self._ahead: deque[Screen] = deque()
-        if settings:
-            text = settings.text
-            if text.consent and "consented" not in events:
-                self._pages("consent", text.consent, {"1": text.agree, "2": text.decline})
-            self._pages("instructions", text.instructions or "")
+
+    @property
+    def steps(self) -> int:
+        """How many trials, and pages with a choice, have been answered."""
+        return len(self.answers) + sum(event in _CHOICES for event in self.events)
+
+    def fork(self) -> Self:
+        """A copy that writes nothing, to see what would follow. Its selector must be a list."""
+        other = copy(self)
+        other.answers, other.events = list(self.answers), list(self.events)
+        other._ahead, other._log = deque(self._ahead), None
+        return other
 
     def current(self) -> Screen | None:
         """What to show now, or None at the end. It stays the same until it is dealt with."""
-        if not (self._ahead or self._over):
+        if not (self._ahead or self._over or self._open()):
             self._advance()
         return self._ahead[0] if self._ahead else None
 
@@ -95,7 +119,7 @@ class Session:
             self._log.answer(answer)
         self.answers.append(answer)
         self._ahead.popleft()
-        if feedback := self._feedback(answer):
+        if feedback := self.feedback(answer):
             self._ahead.append(feedback)
         return feedback
 
@@ -103,10 +127,8 @@ class Session:
         """Go past a page, by its 0-based `button`, or past feedback. A repeat has no effect."""
         if not self._ahead or self._ahead[0] is not screen:
             return
-        if isinstance(screen, Page) and screen.kind == "consent" and len(screen.buttons) > 1:
-            self._note("declined" if button else "consented")
-            if button:
-                self._over, self._ahead = True, deque([screen])
+        if isinstance(screen, Page) and len(screen.buttons) > 1:
+            self._choose(screen, button)
         self._ahead.popleft()
 
     def leave(self) -> None:
@@ -115,12 +137,59 @@ class Session:
             self._note("stopped")
         self._over, self._ahead = True, deque()
 
+    def feedback(self, answer: Answered) -> Feedback | None:
+        """What would be said to this answer."""
+        if self._settings is None:
+            return None
+        (trial, response), text = answer, self._settings.text
+        if response.rt is None and not response.typed:
+            return Feedback(text.too_slow)
+        if trial.kind == "practice" and trial.correct:
+            said = text.correct if answer.chosen == trial.correct else text.wrong
+            return Feedback(said, trial.options.index(trial.correct))
+        return None
+
+    def _open(self) -> bool:
+        """Line up the next of the pages that come before the trials, if any is left."""
+        settings, events = self._settings, self.events
+        if settings is None or "finished" in events:
+            return False
+        text, passed = settings.text, events.count("check_passed")
+        if text.consent and "consented" not in events:
+            self._pages("consent", text.consent, {"1": text.agree, "2": text.decline})
+        elif events.count("check_failed") >= settings.check_attempts:
+            self._over = True
+            self._note_once("screened_out")
+            self._pages("screened_out", text.screened_out)
+        elif not self._instructed:
+            self._instructed = True
+            self._pages("instructions", text.instructions or "")
+        elif passed < len(settings.check):
+            check = settings.check[passed]
+            options = {str(n): f"{n}: {option}" for n, option in enumerate(check.options, 1)}
+            self._pages("check", check.question, options)
+        return bool(self._ahead)
+
+    def _choose(self, page: Page, button: int) -> None:
+        settings = self._settings
+        assert settings is not None
+        if page.kind == "consent":
+            self._note("declined" if button else "consented")
+            self._over = bool(button)
+        elif button + 1 == settings.check[self.events.count("check_passed")].answer:
+            self._note("check_passed")
+        else:
+            self._note("check_failed")
+            self._instructed = False
+            if self.events.count("check_failed") < settings.check_attempts:
+                self._pages("check_failed", settings.text.check_failed)
+
     def _advance(self) -> None:
         settings, done = self._settings, len(self.answers)
-        trial = self._selector.select(self.answers)
+        trial = None if "finished" in self.events else self._selector.select(self.answers)
         if trial is None:
             self._over = True
-            self._note("finished")
+            self._note_once("finished")
             if settings:
                 self._pages("debrief", settings.text.debrief)
             return
@@ -137,23 +206,16 @@ class Session:
             self._pages("question", settings.text.asking(trial.asked))
         self._ahead.append(Question(done + 1, self._selector.total, trial))
 
-    def _feedback(self, answer: Answered) -> Feedback | None:
-        if self._settings is None:
-            return None
-        (trial, response), text = answer, self._settings.text
-        if response.rt is None and not response.typed:
-            return Feedback(text.too_slow)
-        if trial.kind == "practice" and trial.correct:
-            said = text.correct if answer.chosen == trial.correct else text.wrong
-            return Feedback(said, trial.options.index(trial.correct))
-        return None
-
     def _pages(self, kind: str, text: str, last: dict[str, str] | None = None) -> None:
         assert self._settings is not None
         onward = {"space": self._settings.text.proceed}
         *earlier, final = map(str.strip, text.split(PAGE_BREAK))
         self._ahead += [Page(kind, page, onward) for page in earlier]
         self._ahead.append(Page(kind, final, last or onward))
+
+    def _note_once(self, event: str) -> None:
+        if event not in self.events:
+            self._note(event)
 
     def _note(self, event: str) -> None:
         if self._log:

@@ -13,6 +13,13 @@ _RULES = {
     "max_too_fast": "more than {limit} of answers faster than {too_fast:g} s",
     "max_one_sided": "more than {limit} of answers on one position",
     "min_consistency": "less than {limit} agreement between repeats of a trial",
+    "max_late_trials": "late frames in more than {limit} of trials",
+}
+_BROWSER_RULES = {
+    "max_focus_lost": "leaving the browser's tab more than {} times",
+    "max_fullscreen_exits": "leaving full screen more than {} times",
+    "min_refresh_rate": "a browser with fewer than {:g} frames a second",
+    "min_window_height": "a browser window less than {} pixels high",
 }
 
 
@@ -24,6 +31,9 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header], rules: Exclusions
     else:
         people = counted(count, "person", "people")
         yield f"{people} took part [recruitment, demographics, consent and ethical approval]."
+    if online := trials.loc[trials["browser"] != "", "participant"].nunique():
+        some = f"Of them, {online:,} answered in a web browser and {count - online:,} did not."
+        yield some if online < count else "All answered in a web browser."
     nameless = trials.loc[trials["participant"] == trials["source"], "source"].nunique()
     if nameless:
         yield (
@@ -40,12 +50,15 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header], rules: Exclusions
 def _exclusions(
     trials: pd.DataFrame, headers: Sequence[Header], rules: Exclusions
 ) -> Iterator[str]:
-    limits = rules.model_dump()
+    limits = rules.model_dump(mode="json")
     worded = [
         text.format(limit=f"{100 * limits[name]:g}%", too_fast=rules.too_fast)
         for name, text in _RULES.items()
         if limits[name] is not None
     ]
+    worded += [t.format(limits[k]) for k, t in _BROWSER_RULES.items() if limits[k] is not None]
+    if rules.browsers:
+        worded.append(f"a browser other than {joined(map(str.capitalize, rules.browsers), 'or')}")
     yield (
         f"Participants were to be excluded for {joined(worded, 'or')}."
         if worded

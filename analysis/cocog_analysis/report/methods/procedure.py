@@ -12,7 +12,11 @@ from cocog_run.settings import SessionSettings
 from cocog_stim.tasks import CHOICE_TASKS, TASKS
 
 _TEXTS = ("instructions", "question")
-_DEVICES = {"both": "keyboard or mouse", "keyboard": "keyboard", "mouse": "mouse"}
+_DEVICES = (  # in the lab, and in a browser
+    {"both": "keyboard or mouse", "keyboard": "keyboard", "mouse": "mouse"},
+    {"both": "keyboard, mouse or touch", "keyboard": "keyboard", "mouse": "mouse or touch"},
+)
+_HOSTS = {"server": "", "jatos": ", hosted by JATOS", "datapipe": ", saved through DataPipe"}
 _AIMS = {
     "weights": "each participant's concept weights",
     "continua": "each continuum's curve",
@@ -120,21 +124,51 @@ def _sessions(headers: Sequence[Header]) -> Iterator[str]:
             how = "each with its own concept weights, lapse rate and side bias"
         yield f"The observers were simulated by {ours}, {how}."
         return
-    days = sorted(header.started[:10] for header in headers)
-    when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
-    psychopy = each(lambda one: one.versions["psychopy"])
-    yield f"Sessions ran {when} with {ours} and PsychoPy {psychopy} (Peirce et al., 2019)."
-    if displays := [_display(one.apparatus) for one in headers if "window" in one.apparatus]:
+    lab, online = ([one for one in headers if one.in_browser == it] for it in (False, True))
+    if lab:
+        psychopy = joined((one.versions["psychopy"] for one in lab), "or")
+        ran = f"{'Lab sessions' if online else 'Sessions'} ran {_when(lab)} with {ours}"
+        yield f"{ran} and PsychoPy {psychopy} (Peirce et al., 2019)."
+    if displays := [_display(one.apparatus) for one in lab if "window" in one.apparatus]:
         yield f"The display was {joined(displays, 'or')}."
-    yield f"Each stimulus was fitted into a square of {each(lambda one: _size(_settings(one)))}."
+    if online:
+        yield from _browsers(online, ours)
+    yield f"Each stimulus was fitted into a square of {each(_size)}."
+    if check := max(len(_settings(one).get("check", ())) for one in headers):
+        attempts = each(lambda one: _settings(one).get("check_attempts", "no"))
+        yield (
+            f"A comprehension check of {counted(check, 'question')} came before the trials, and "
+            f"people were screened out at {attempts} wrong answers."
+        )
     fixation = each(lambda one: f"{_settings(one)['fixation']:g} s")
     stay = each(lambda one: _seconds(_settings(one)["duration"], "for {} s", "until the answer"))
     yield f"After {fixation} of fixation, the stimuli stayed {stay}."
     limit = each(
         lambda one: _seconds(_settings(one)["time_limit"], "within {} s", "with no time limit")
     )
-    device = each(lambda one: _DEVICES[_settings(one)["response"]])
+    device = each(lambda one: _DEVICES[one.in_browser][_settings(one)["response"]])
     yield f"Answers were {'typed' if task.typed else f'given by {device}'}, {limit}."
+
+
+def _when(headers: Sequence[Header]) -> str:
+    days = sorted(header.started[:10] for header in headers)
+    return f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
+
+
+def _browsers(headers: Sequence[Header], ours: str) -> Iterator[str]:
+    jspsych = joined((one.versions["jspsych"] for one in headers), "or")
+    hosts = "".join(dict.fromkeys(_HOSTS[one.apparatus["host"]] for one in headers))
+    yield (
+        f"Browser sessions ran {_when(headers)} with {ours} and jsPsych {jspsych} "
+        f"(de Leeuw et al., 2023){hosts}."
+    )
+    used = pd.DataFrame([one.apparatus for one in headers if one.run == 1] or [headers[0].apparatus])
+    names = joined(f"{name} (n = {n})" for name, n in used["browser"].value_counts().items())
+    heights = spread(used["window"].str[1])
+    rates = spread(used["refresh_rate"].round().astype(int))
+    yield f"They began in {names}, in windows {heights} CSS pixels high, at {rates} Hz."
+    if touch := used["touch"].sum():
+        yield f"{counted(touch, 'session')} began on a touch screen."
 
 
 def _settings(header: Header) -> dict[str, Any]:
@@ -147,10 +181,14 @@ def _seconds(value: float | None, wording: str, otherwise: str) -> str:
     return wording.format(f"{value:g}") if value else otherwise
 
 
-def _size(settings: dict[str, Any]) -> str:
-    if degrees := settings["size_degrees"]:
-        return f"{degrees:g}° of visual angle at {settings['monitor']['distance_cm']:g} cm"
-    return f"{100 * settings['size']:g}% of the window's height"
+def _size(header: Header) -> str:
+    settings = _settings(header)
+    if not (degrees := settings["size_degrees"]):
+        narrow = " (less in a narrow browser window)" * header.in_browser
+        return f"{100 * settings['size']:g}% of the window's height{narrow}"
+    if header.in_browser:
+        return f"{degrees:g}° of visual angle, calibrated with a card and the blind spot"
+    return f"{degrees:g}° of visual angle at {settings['monitor']['distance_cm']:g} cm"
 
 
 def _display(apparatus: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from PIL import Image
 
+from cocog_run.frontends.fitting import fits
 from cocog_run.frontends.psychopy.display import Display, Press, open_display
 from cocog_run.frontends.psychopy.entries import Entries
 from cocog_run.frontends.psychopy.lettering import Lettering
@@ -17,14 +18,20 @@ from cocog_run.settings import SessionSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.tasks import TASKS
-from cocog_stim.tasks.base import TOP, Box
+from cocog_stim.tasks.base import Box
 
 
 @contextmanager
 def open_presenter(
     bank: Bank, settings: SessionSettings, windowed: bool
 ) -> Iterator["WindowPresenter"]:
+    if settings.size_degrees and not (settings.monitor.width_cm and settings.monitor.distance_cm):
+        raise CocogError(
+            "study.yaml, session: in a window, size_degrees needs monitor.width_cm and "
+            "monitor.distance_cm. Measure both, and add them."
+        )
     lettering = Lettering(settings.font)
+    lettering.require(str(settings.check))
     lettering.require(str([*settings.text.model_dump().values(), *bank.trials.get("asked", ())]))
     lettering.require("".join(bank.stimuli.index[bank.stimuli["file"] == ""]))
     with open_display(settings.monitor, windowed) as display:
@@ -41,12 +48,9 @@ class WindowPresenter:
         self._task = TASKS[bank.task]
         self._layout = layout = settings.layout(self._task, self._size)
         self._keys, self._question = settings.answer_keys(self._task), settings.text.question or ""
-        floor = -0.2 if layout.labels else -0.47  # buttons or the progress bar lie below
-        for box in layout.stimuli:
-            high = box.y + box.height / 2 > TOP + 1e-9 or box.y - box.height / 2 < floor
-            if high or abs(box.x) + box.width / 2 > display.aspect / 2:
-                key = "size_degrees" if degrees else "size"
-                raise CocogError(f"study.yaml, session.{key}: the pictures do not fit. Lower it.")
+        if not fits(layout, display.aspect):
+            key = "size_degrees" if degrees else "size"
+            raise CocogError(f"study.yaml, session.{key}: the pictures do not fit. Lower it.")
         for key in settings.keys or ():
             if key not in display.key_names:
                 hint = suggest(key, sorted(display.key_names))

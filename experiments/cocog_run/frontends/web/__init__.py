@@ -1,0 +1,1 @@
+"""The browser: one client, served by `server` or exported by `hosted` for a static host."""

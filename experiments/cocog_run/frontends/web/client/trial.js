@@ -1,0 +1,117 @@
+// The course of one trial. Its onset is the time of the frame that first holds the pictures, and
+// its answer's time is the event's own.
+
+import { nextFrame } from "./apparatus.js";
+import { Entries } from "./entries.js";
+import { pressed } from "./keys.js";
+
+/** @typedef {{position: number, time: number, input: string}} Press */
+
+const seconds = (/** @type {number} */ milliseconds) => Math.round(milliseconds * 1000) / 1e6;
+
+/** Follows the screen's frames, and counts the late ones. */
+class Frames {
+  count = 0;
+  late = 0;
+  time = 0;
+
+  /** @param {number} period */
+  constructor(period) {
+    this.period = period;
+  }
+
+  async next() {
+    const time = await nextFrame();
+    if (this.count++ && time - this.time > 1.5 * this.period) this.late += 1;
+    this.time = time;
+    return time;
+  }
+
+  /** Whether the present frame is the nearest to a moment, or past it. */
+  reached(/** @type {number} */ moment) {
+    return this.time >= moment - this.period / 2;
+  }
+}
+
+/**
+ * @param {import("./stage.js").Stage} stage
+ * @param {Look} look
+ * @param {(press: Press) => void} heard
+ * @param {AbortController} until
+ */
+function listen(stage, look, heard, until) {
+  if (look.response !== "mouse") {
+    const onKey = (/** @type {KeyboardEvent} */ event) => {
+      const { position, name } = pressed(event, look.keys);
+      if (position >= 0) heard({ position, time: event.timeStamp, input: name });
+    };
+    addEventListener("keydown", onKey, until);
+  }
+  for (const [position, box] of look.response !== "keyboard" ? stage.answers.entries() : []) {
+    const onPointer = (/** @type {PointerEvent} */ { button, timeStamp, pointerType }) => {
+      if (button === 0) heard({ position, time: timeStamp, input: pointerType || "mouse" });
+    };
+    box.addEventListener("pointerdown", onPointer, until);
+  }
+}
+
+/**
+ * Fixation, then the stimuli until the first answer from their onset on, or until time is up.
+ * @param {import("./stage.js").Stage} stage
+ * @param {Look} look
+ * @param {number} period
+ * @param {Promise<unknown>} loaded
+ * @returns {Promise<Answer>}
+ */
+export async function ask(stage, look, period, loaded) {
+  const frames = new Frames(period);
+  const listening = new AbortController();
+  let [onset, deadline] = [Infinity, Infinity];
+  /** @type {Press | undefined} */
+  let press;
+  /** @type {number | undefined} */
+  let offset;
+  const heard = (/** @type {Press} */ one) => {
+    if (one.time >= onset && one.time <= deadline) press ??= one;
+  };
+  const entries = look.typed
+    ? new Entries((event) => heard({ position: 0, time: event.timeStamp, input: "return" }))
+    : null;
+  if (entries) stage.addEntries(entries);
+
+  let ready = false;
+  const settled = loaded.finally(() => {
+    ready = true;
+  });
+  const start = await frames.next();
+  while (!(ready && frames.reached(start + 1000 * look.fixation))) await frames.next();
+  await settled;
+  stage.phase = "stimuli";
+  onset = frames.time;
+  deadline = onset + 1000 * (look.timeLimit ?? Infinity);
+  listen(stage, look, heard, listening);
+  entries?.field.focus();
+  while (!press && frames.time <= deadline) {
+    await frames.next();
+    if (look.duration && !offset && frames.reached(onset + 1000 * look.duration)) {
+      stage.phase = "outlines";
+      offset = frames.time;
+    }
+  }
+  listening.abort();
+  stage.phase = "fixation";
+  return {
+    position: entries ? undefined : press?.position,
+    rt: press && seconds(press.time - onset),
+    typed: entries?.all,
+    details: {
+      onset: seconds(onset),
+      shown: offset ? seconds(offset - onset) : null,
+      frames: frames.count,
+      late_frames: frames.late,
+      input: press?.input,
+      window: [innerWidth, innerHeight],
+      picture_pixels: Math.round(stage.placed.size * stage.placed.unit),
+    },
+  };
+}

@@ -1,0 +1,159 @@
+"""The client, the pictures and whole schedules as static files, for JATOS or for DataPipe."""
+
+import json
+import secrets
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from cocog_run.frontends.web.site import Site
+from cocog_run.frontends.web.turns import ANY_ANSWER, Narrator, Turn
+from cocog_run.selection.fixed import Schedule
+from cocog_run.session.enrolment import enrol, settings_of
+from cocog_run.session.log import Header
+from cocog_run.session.session import Page, Question, Session
+from cocog_run.session.trials import Trial
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import track
+from cocog_stim.io.files import replacing, scratch_folder, write_bytes
+
+FORMAT, VERSION = "cocog-schedules", 1
+DATAPIPE = "https://pipe.jspsych.org/api/"
+_SCHEDULES = 120
+
+
+def schedules_path(study: Path, export: str) -> Path:
+    return study / "exported" / f"{export}.json"
+
+
+def check_export(site: Site, jatos: Path | None, web: Path | None) -> None:
+    """Refuse what cannot be exported, before anything is written."""
+    if site.experiment.recorded["selection"]["method"] != "fixed":
+        raise CocogError(
+            "study.yaml, selection.method: static pages cannot choose trials adaptively. Set it "
+            "to fixed, or use cocog serve."
+        )
+    if jatos and jatos.suffix.casefold() != ".jzip":
+        raise CocogError(f"{jatos} must end in .jzip.")
+    if jatos and jatos.exists():
+        raise CocogError(f"{jatos} exists. Move it away, or choose another name.")
+    if web and web.exists() and not (web.is_dir() and not any(web.iterdir())):
+        raise CocogError(f"{web} is not an empty folder. Choose a new one for the pages.")
+    if web and not site.online.datapipe:
+        raise CocogError(
+            "study.yaml, online.datapipe: the pages need the id of a DataPipe experiment to save "
+            "to. Make one at pipe.jspsych.org, and add its id."
+        )
+    site.check()
+
+
+def write_web(site: Site, out: Path) -> dict[str, Any]:
+    host = {"kind": "datapipe", "address": DATAPIPE, "experiment": site.online.datapipe}
+    with scratch_folder(out) as root:
+        for name, content in _files(site, host):
+            write_bytes(root / name, content)
+        for part in list(root.iterdir()):
+            shutil.move(part, out)
+    return {"path": str(out), "schedules": _count(site)}
+
+
+def write_jatos(site: Site, out: Path) -> dict[str, Any]:
+    folder = f"cocog-{secrets.token_hex(4)}"
+    with replacing(out) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
+        archive.writestr(f"{folder}.jas", json.dumps(_description(site.title, folder), indent=2))
+        for name, content in _files(site, {"kind": "jatos"}):
+            script = b'<script src="jatos.js"></script>\n</head>'
+            page = content.replace(b"</head>", script) if name == "index.html" else content
+            archive.writestr(f"{folder}/{name}", page)
+    return {"path": str(out), "schedules": _count(site)}
+
+
+def _count(site: Site) -> int:
+    """So many that every condition has the same number."""
+    conditions = len(site.experiment.settings.conditions) or 1
+    return -(-min(site.online.max_participants or _SCHEDULES, 1000) // conditions) * conditions
+
+
+def _files(site: Site, host: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
+    """Every file of the pages. What `collect` needs to read their results stays in the study."""
+    export, count = secrets.token_hex(6), _count(site)
+    yield from site.files({**host, "export": export, "schedules": count}).items()
+    headers: list[Header] = []
+    shown: set[str] = set()
+    for number in track(range(count), f"Planning {count} schedules"):
+        header, plan = enrol(site.experiment, f"schedule-{number}", 1, None, headers, False)
+        headers.append(header)
+        shown.update(site.stimuli[name].get("picture", "") for t in plan for name in t.stimuli)
+        yield f"schedules/{number}.json", json.dumps(_script(site, header, plan)).encode()
+    for address in sorted(shown - {""}):
+        yield address, site.pictures[address].read_bytes()
+    kept = {"host": host["kind"], "recruited": bool(site.online.source)}
+    kept["schedules"] = [header.model_dump() for header in headers]
+    content = json.dumps({"format": FORMAT, "version": VERSION, **kept})
+    write_bytes(schedules_path(site.folder, export), content.encode())
+
+
+def _script(site: Site, header: Header, plan: list[Trial]) -> dict[str, Any]:
+    """Every turn that the session can come to, found by giving it each choice in turn.
+
+    Several ways may lead to one turn, with other pages on each, so each of `ways` names the
+    turn and its pages. `resumed` are its pages after a reload.
+    """
+    settings, selector = settings_of(header), Schedule(plan)
+    narrator = Narrator(site, settings, header.session)
+    turns: dict[str, Turn] = {}
+    texts: dict[str, int] = {}
+    waiting: list[tuple[Turn, Session]] = []
+
+    def numbered(pages: list) -> int:
+        return texts.setdefault(json.dumps(pages), len(texts))
+
+    def reach(session: Session) -> tuple[str, int]:
+        turn = narrator.turn(session)
+        pages = turn.pop("pages")
+        del turn["step"]  # which depends on the way
+        if turns.setdefault(turn["id"], turn) is turn:
+            again = Session(selector, settings, session.answers, session.events)
+            turn["resumed"] = numbered(narrator.turn(again)["pages"])
+            waiting.append((turn, session))
+        return turn["id"], numbered(pages)
+
+    first = reach(Session(selector, settings))
+    while waiting:
+        turn, session = waiting.pop()
+        screen = None if "exit" in turn else session.current()
+        if isinstance(screen, Question):
+            session.submit(screen.number, ANY_ANSWER)
+            turn["ways"] = [reach(session)]
+        elif isinstance(screen, Page):
+            forks = [session.fork() for _ in screen.buttons]
+            for button, fork in enumerate(forks):
+                fork.proceed(screen, button)
+            turn["ways"] = [reach(fork) for fork in forks]
+    pages = [json.loads(text) for text in texts]
+    return {"look": site.look(settings), "first": first, "turns": turns, "pages": pages}
+
+
+def _description(title: str, folder: str) -> dict[str, Any]:
+    """The `.jas` file. JATOS refuses HTML in a title."""
+
+    def part(title: str, **fields: Any) -> dict[str, Any]:
+        common = {"title": title, "active": True, "comments": "", "jsonData": None}
+        return {"uuid": str(uuid.uuid4()), **common, **fields}
+
+    workers = ["Jatos", "PersonalSingle", "PersonalMultiple", "GeneralSingle", "GeneralMultiple"]
+    limits = dict.fromkeys(["maxActiveMembers", "maxTotalMembers", "maxTotalWorkers"])
+    study = part(
+        title.translate(dict.fromkeys(map(ord, "<>&"), " "))[:200],
+        description="Made by cocog-stim. Read its results with cocog collect.",
+        dirName=folder,
+        groupStudy=False,
+        linearStudy=False,
+        endRedirectUrl=None,
+        componentList=[part("Session", htmlFilePath="index.html", reloadable=True)],
+        batchList=[part("Default", allowedWorkerTypes=workers, **limits)],
+    )
+    return {"version": "3", "data": study}

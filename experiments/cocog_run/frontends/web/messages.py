@@ -1,0 +1,105 @@
+"""What a page may send. Anything else is refused, and nothing else reaches a log."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cocog_run.frontends.psychopy.entries import MAX_ENTRIES, MAX_LENGTH
+
+MAX_MESSAGES = 50
+Token = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Amount = Annotated[float, Field(ge=0, le=1e9)]
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_. ]{0,39}$")]
+Moment = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}\+00:00$")]
+
+
+def usable_id(text: str) -> bool:
+    """Whether the id in a link can stand in tables and file names as it is."""
+    return bool(re.fullmatch(r"[^\W_][\w.@-]{0,99}", text))
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Calibration(Strict):
+    pixels_per_mm: Amount
+    distance_cm: Amount
+
+
+class Apparatus(Strict):
+    """Lengths are in CSS pixels, of which each is `pixel_ratio` pixels of the screen."""
+
+    browser: Word
+    browser_version: Word
+    system: Word
+    touch: bool
+    window: tuple[Count, Count]
+    screen: tuple[Count, Count]
+    pixel_ratio: Amount
+    windowed: bool
+    refresh_rate: Amount
+    calibration: Calibration | None = None
+
+
+class Details(Strict):
+    """`focus_lost` and `fullscreen_exits` are counted since the answer before."""
+
+    onset: Amount
+    shown: Amount | None = None
+    frames: Count
+    late_frames: Count
+    input: Word | None = None
+    window: tuple[Count, Count]
+    picture_pixels: Amount
+    focus_lost: Count
+    fullscreen_exits: Count
+
+
+class Message(Strict):
+    """The answer to the `step`th turn of a session, whose id is `turn`."""
+
+    step: int = Field(ge=1)
+    turn: str = Field(max_length=40)
+    time: Moment
+    position: Count | None = None
+    rt: Amount | None = None
+    typed: list[Annotated[str, Field(max_length=MAX_LENGTH)]] | None = Field(
+        None, max_length=MAX_ENTRIES
+    )
+    details: Details | None = None
+
+
+class Arrival(Strict):
+    """`browser` lasts over reloads, and `tab` does not. Both are random, and made by the page."""
+
+    browser: Token
+    tab: Token
+    id: str = Field("", max_length=200)
+    preview: str = Field("", max_length=100)
+    condition: str = Field("", max_length=200)
+    apparatus: Apparatus
+
+
+class Delivery(Strict):
+    """`known` is the last step whose turn the page holds."""
+
+    tab: Token
+    known: Count = 0
+    messages: list[Message] = Field(max_length=MAX_MESSAGES)
+
+
+class Record(Strict):
+    """Some of a session's messages, as a static host stores them."""
+
+    format: Literal["cocog-answers"]
+    version: int
+    export: str = Field(pattern=r"^[0-9a-f]{12}$")
+    schedule: Count
+    browser: Token
+    id: str = Field(max_length=200)
+    started: Moment
+    apparatus: Apparatus
+    messages: list[Message]

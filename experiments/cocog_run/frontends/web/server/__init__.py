@@ -1,0 +1,1 @@
+"""`cocog serve`: live browser sessions."""

@@ -1,0 +1,33 @@
+"""Adaptive choices for many sessions at once, each within its deadline."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from cocog_run.selection.adaptive.advice import Advice, Learner, NoAdvice, Observations
+from cocog_run.session.trials import Selector
+
+
+class Advisers:
+    """One queue for all sessions, where the lab gives each session a process."""
+
+    def __init__(self) -> None:
+        self._queue = ThreadPoolExecutor(1, "adviser")
+
+    def serve(self, selector: Selector) -> None:
+        """Become the worker of a selector that was opened without one."""
+        if hasattr(selector, "_worker"):
+            selector._worker = self
+
+    def advise(
+        self, learner: Learner, seen: Observations, allowed: np.ndarray, deadline: float
+    ) -> Advice:
+        advice = self._queue.submit(learner.advise, seen, allowed)
+        try:
+            return advice.result(deadline)
+        except TimeoutError:
+            advice.cancel()
+            raise NoAdvice("deadline") from None
+
+    def close(self) -> None:
+        self._queue.shutdown(cancel_futures=True)

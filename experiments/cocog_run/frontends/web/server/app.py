@@ -1,0 +1,144 @@
+"""The addresses that the server answers. All links are relative, so any path prefix works."""
+
+import secrets
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import PurePosixPath
+from typing import Any
+
+import uvicorn
+from anyio import CapacityLimiter, to_thread
+from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from cocog_run.frontends.web.messages import Arrival, Delivery
+from cocog_run.frontends.web.server.limits import MAX_BODY, Refusal
+from cocog_run.frontends.web.server.lobby import Lobby
+from cocog_run.frontends.web.server.overview import finished_ids, overview
+from cocog_run.frontends.web.site import Site
+from cocog_run.frontends.web.turns import Impossible
+from cocog_run.session.enrolment import alone
+from cocog_stim.core.errors import CocogError
+from cocog_stim.core.progress import log
+
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".json": "application/json",
+    ".txt": "text/plain",
+}
+_GUARDS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
+    "style-src 'self' 'unsafe-inline'; base-uri 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+    "Cache-Control": "no-store",
+}
+
+
+def _api(
+    model: type[BaseModel], work: Callable[[Any], dict[str, Any]], threads: int
+) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint that does its `work` outside the event loop."""
+    limiter = CapacityLimiter(threads)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            body = bytearray()
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY:
+                    raise Refusal(413, "broken")
+            reply = await to_thread.run_sync(work, model.model_validate_json(body), limiter=limiter)
+            return JSONResponse(reply, headers=_GUARDS)
+        except (ValidationError, Impossible, ClientDisconnect):
+            refusal = Refusal(400, "broken")
+        except (CocogError, OSError) as error:
+            log.warning("A participant has to wait: %s", error)
+            refusal = Refusal(503, "waiting")
+        except Refusal as error:
+            refusal = error
+        return JSONResponse({"refused": refusal.reason}, refusal.status, _GUARDS)
+
+    return endpoint
+
+
+def build_app(lobby: Lobby) -> Starlette:
+    files, pictures = lobby.site.files({"kind": "server"}), lobby.site.pictures
+    missing = PlainTextResponse("Not found", 404, _GUARDS)
+
+    def file(request: Request) -> Response:
+        name = request.path_params["name"] or "index.html"
+        suffix = PurePosixPath(name).suffix
+        if name in pictures:  # without the file's date, which would tell the order of the levels
+            lasting = _GUARDS | {"Cache-Control": "public, max-age=31536000, immutable"}
+            return Response(pictures[name].read_bytes(), 200, lasting, f"image/{suffix[1:]}")
+        return Response(files[name], 200, _GUARDS, _TYPES.get(suffix)) if name in files else missing
+
+    def researcher(request: Request) -> Response:
+        if not secrets.compare_digest(request.path_params["key"].encode(), lobby.secret.encode()):
+            return missing
+        if request.url.path.endswith(".txt"):
+            return PlainTextResponse(finished_ids(lobby), headers=_GUARDS)
+        return HTMLResponse(overview(lobby), headers=_GUARDS | {"Refresh": "15"})
+
+    routes = [
+        Route("/api/arrive", _api(Arrival, lobby.arrive, threads=1), methods=["POST"]),
+        Route("/api/answers", _api(Delivery, lobby.deliver, threads=128), methods=["POST"]),
+        Route("/researcher/{key}", researcher),
+        Route("/researcher/{key}/finished.txt", researcher),
+        Route("/{name:path}", file),
+    ]
+    return Starlette(routes=routes)
+
+
+class Server:
+    """A study that listens at its `link`, and answers while `run` lasts."""
+
+    def __init__(self, lobby: Lobby, listener: socket.socket) -> None:
+        host, port = listener.getsockname()[:2]
+        host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        self.lobby, self._listener = lobby, listener
+        self.link = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+        self.researcher_link = f"{self.link}researcher/{lobby.secret}"
+        config = uvicorn.Config(
+            build_app(lobby),
+            access_log=False,  # it would hold IP addresses and recruiters' ids
+            log_config=None,
+            log_level="error",
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=130,
+            timeout_graceful_shutdown=5,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        self._uvicorn.run([self._listener])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+@contextmanager
+def open_server(site: Site, host: str, port: int) -> Iterator[Server]:
+    site.check()
+    with alone(site.experiment.folder, "server", "cocog serve"), closing(Lobby(site)) as lobby:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            raise CocogError(
+                f"The server cannot listen at {host}, port {port} ({error.strerror}). Choose "
+                "another --port, or a --host that is an address of this computer."
+            ) from None
+        with listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            yield Server(lobby, listener)

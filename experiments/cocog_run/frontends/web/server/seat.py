@@ -1,0 +1,169 @@
+"""One participant's session on the server. All that matters of it is in its logs."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from itertools import islice, pairwise
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from cocog_run.frontends.web.messages import Apparatus, Delivery
+from cocog_run.frontends.web.server.advisers import Advisers
+from cocog_run.frontends.web.server.limits import AHEAD, REQUESTS, Allowance, Refusal
+from cocog_run.frontends.web.site import Site
+from cocog_run.frontends.web.turns import Narrator, Turn
+from cocog_run.session.enrolment import next_run, planned, settings_of
+from cocog_run.session.log import Contents, Header, LogWriter
+from cocog_run.session.roster import Visit
+from cocog_run.session.session import Session, ending
+from cocog_run.session.trials import Answered
+from cocog_stim.core.errors import CocogError
+
+
+class _Run:
+    """A session's next log. It begins with its first line, so that a reload leaves no file."""
+
+    def __init__(self, folder: Path, header: Header, done: int, logs: dict[Path, Header]) -> None:
+        self._folder, self._header, self._done, self._logs = folder, header, done, logs
+        self._writer: LogWriter | None = None
+
+    def begin(self) -> LogWriter:
+        if self._writer is None:
+            self._writer = LogWriter(self._folder, self._header, self._done, durable=True)
+            self._logs[self._writer.path] = self._header
+        return self._writer
+
+    def answer(self, answer: Answered) -> None:
+        with self.begin() as writer:
+            writer.answer(answer)
+
+    def event(self, name: str) -> None:
+        with self.begin() as writer:
+            writer.event(name)
+
+
+class Seat:
+    """`tab` is the hash of the only tab that may answer. A seat without `logs` is a preview.
+
+    `seen` is when the participant was last heard of, and `last` when they last answered.
+    """
+
+    def __init__(
+        self, site: Site, advisers: Advisers, salt: str, header: Header, logs: dict[Path, Header]
+    ) -> None:
+        self.header, self.logs, self.tab = header, logs, ""
+        self.lock, self._allowance = RLock(), Allowance(*REQUESTS)
+        self._site, self._advisers, self._stack = site, advisers, ExitStack()
+        self._narrator = Narrator(site, settings_of(header), salt + header.session)
+        self._apparatus: Apparatus | None = None
+        self._session: Session | None = None
+        self._run: _Run | None = None
+        self._turn: Turn = {}
+        self._fixed = header.settings["selection"]["method"] == "fixed"
+        contents = self._read()
+        self._count(list(contents.answers.values()), contents.events)
+        self.started = datetime.fromisoformat(header.started).timestamp()
+        last = max(contents.times, default=header.started)
+        self.seen = self.last = datetime.fromisoformat(last).timestamp()
+
+    @property
+    def deleted(self) -> bool:
+        return bool(self.logs) and not next(iter(self.logs)).exists()
+
+    def begin(self) -> None:
+        """Write the first log, which holds the place from now on."""
+        self._run = _Run(self._site.experiment.folder, self.header, 0, self.logs)
+        self._run.begin().release()
+
+    def enter(self, tab: str, apparatus: Apparatus) -> dict[str, Any]:
+        """Give the session to a tab, and take it from any other."""
+        with self._attending():
+            if tab != self.tab or self._session is None:
+                self.tab, self._apparatus = tab, apparatus
+                self._load(unbroken=False)
+            look = self._site.look(self._narrator.settings)
+            return {"look": look, "preview": not self.logs, **self._reply(known=0)}
+
+    def take(self, tab: str, delivery: Delivery) -> dict[str, Any]:
+        """Save the answers that are new. When this returns, they are on the disk."""
+        with self._attending():
+            if tab != self.tab:
+                raise Refusal(409, "elsewhere")
+            session = self._session or self._load(unbroken=True)
+            for message in delivery.messages:
+                if message.step <= session.steps:
+                    continue
+                # After a restart, an adaptive session may have chosen another trial than the one
+                # that the page showed. The reply makes the page show the new one.
+                if (message.step, message.turn) != (self._turn["step"], self._turn["id"]):
+                    return self._reply(known=0) | {"again": True}
+                self._narrator.answer(session, message)
+                self._turn, self.last = self._narrator.turn(session), time.time()
+            return self._reply(delivery.known)
+
+    def unload(self) -> None:
+        """Free the memory. The next request reads the logs again."""
+        with self.lock:
+            self._session, self._run = None, None
+            self._stack.close()
+
+    @contextmanager
+    def _attending(self) -> Iterator[None]:
+        with self.lock:
+            self._allowance.spend()
+            if self.deleted:
+                raise Refusal(410, "broken")
+            self.seen = time.time()
+            try:
+                yield
+            except (CocogError, OSError):
+                self.unload()  # the log may end in a torn line now, so the next one is new
+                raise
+            finally:
+                if self._session:
+                    self._count(self._session.answers, self._session.events)
+            if self.ending and self.logs:
+                self.unload()
+
+    def _read(self) -> Contents:
+        return Visit(self.logs).read() if self.logs else Contents({}, [])
+
+    def _load(self, unbroken: bool) -> Session:
+        experiment, contents, run = self._site.experiment, self._read(), self._run
+        self.unload()
+        answers = list(contents.answers.values())
+        if self.logs and not run:
+            header = next_run(experiment, Visit(self.logs), contents)
+            latest = list(self.logs.values())[-1]
+            header = header.model_copy(update={"apparatus": latest.apparatus})
+            header = self._site.in_browser(header, self._apparatus, "server")
+            run = _Run(experiment.folder, header, len(answers), self.logs)
+        opened = experiment.selector(planned(experiment.bank, self.header), self.header)
+        selector = self._stack.enter_context(opened)
+        self._advisers.serve(selector)
+        settings = self._narrator.settings
+        self._session = Session(selector, settings, answers, contents.events, run, unbroken)
+        self._turn = self._narrator.turn(self._session)
+        return self._session
+
+    def _reply(self, known: int) -> dict[str, Any]:
+        assert self._session is not None
+        turns = [dict(self._turn)]
+        steps, left = self._session.steps, len(self.header.plan) - len(self._session.answers)
+        if self._fixed and known < steps + min(left, AHEAD // 2):
+            turns += islice(self._narrator.following(self._session), AHEAD)
+        for turn, following in pairwise(turns):
+            turn["next"] = [following["id"]]
+        if "exit" in turns[0] and not self.logs:
+            turns[0]["exit"] = {"code": "", "link": ""}
+        return {"saved": steps, "turns": turns}
+
+    def _count(self, answers: Sequence[Answered], events: Sequence[str]) -> None:
+        self.done, self.ending = len(answers), ending(events)
+        self.catches = [one.chosen == one.trial.correct for one in answers if _is_catch(one)]
+
+
+def _is_catch(answer: Answered) -> bool:
+    return answer.trial.kind == "catch" and bool(answer.trial.correct)

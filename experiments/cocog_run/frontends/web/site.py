@@ -1,0 +1,140 @@
+"""The files that every participant's browser gets: the client, the study's look, the pictures."""
+
+import json
+import string
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cocog_run.frontends.fitting import fits
+from cocog_run.frontends.web.messages import Apparatus
+from cocog_run.online import OWN_PARAMETER, OnlineSettings
+from cocog_run.session.enrolment import Experiment, settings_of
+from cocog_run.session.log import Header
+from cocog_run.session.schedule import deal_groups
+from cocog_run.settings import SessionSettings
+from cocog_stim.core.errors import CocogError, suggest
+from cocog_stim.core.progress import log
+from cocog_stim.core.seeds import generator
+from cocog_stim.tasks import TASKS
+from cocog_stim.tasks.base import Task
+
+CLIENT = Path(__file__).parent / "client"
+JSPSYCH = "8.3.0"
+KEYS = (
+    *string.ascii_lowercase,
+    *string.digits,
+    *(f"num_{digit}" for digit in string.digits),
+    *("left", "right", "up", "down", "space", "return", "comma", "period", "slash", "semicolon"),
+    *("apostrophe", "minus", "equal", "bracketleft", "bracketright", "backslash"),
+    *("lshift", "rshift", "lctrl", "rctrl", "backspace", "pageup", "pagedown", "home", "end"),
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A study, in the `folder`, as browsers get it."""
+
+    folder: Path
+    title: str
+    experiment: Experiment
+    online: OnlineSettings
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.experiment.bank.task]
+
+    @cached_property
+    def _addresses(self) -> dict[str, str]:
+        """A picture goes by the hash of its content, which says nothing that it does not show."""
+        table = self.experiment.bank.stimuli
+        rows = zip(table.index, table["file"], table["sha256"], strict=True)
+        return {name: f"pictures/{sha[:20]}{Path(file).suffix}" for name, file, sha in rows if file}
+
+    @cached_property
+    def pictures(self) -> dict[str, Path]:
+        """The file behind each address."""
+        return {at: self.experiment.bank.image(name) for name, at in self._addresses.items()}
+
+    @cached_property
+    def stimuli(self) -> dict[str, dict[str, str]]:
+        """How each stimulus is shown: as a `picture`, or as a `word`."""
+        return {
+            name: {"picture": self._addresses[name]} if name in self._addresses else {"word": name}
+            for name in self.experiment.bank.stimuli.index
+        }
+
+    def check(self) -> None:
+        """Refuse, before anybody comes, what would stop a session."""
+        experiment, settings = self.experiment, self.experiment.settings
+        experiment.bank.check_images()
+        deal_groups(experiment.bank, settings, "", (), generator(0, "check"))
+        if not (settings.size_degrees or fits(settings.layout(self.task, settings.size))):
+            raise CocogError("study.yaml, session.size: the pictures do not fit. Lower it.")
+        for key in settings.keys or ():
+            if key not in KEYS:
+                hint = suggest(key, KEYS)
+                raise CocogError(f"study.yaml, session.keys: a browser has no key {key!r}. {hint}")
+        if self.online.source and not any(self.online.exit("finished").values()):
+            log.warning("online.finished has no code or link, so the recruiter is told of nobody.")
+        if self.online.source and not settings.text.consent:
+            log.warning("There is no consent page. Write one under session.text.consent.")
+
+    def files(self, host: dict[str, Any]) -> dict[str, bytes]:
+        """All files but the pictures, by their address. `host` says how answers are saved."""
+        if not (CLIENT / "vendor" / "jspsych.js").is_file():
+            raise CocogError(
+                "jsPsych is missing, as the npm registry could not be reached while cocog-stim was "
+                "installed. Install it again on a network that reaches it."
+            )
+        paths = (path for path in CLIENT.rglob("*.*") if path.suffix != ".ts")
+        files = {path.relative_to(CLIENT).as_posix(): path.read_bytes() for path in paths}
+        online, source = self.online, self.online.source
+        study = {
+            "host": host,
+            "parameter": source.parameter if source else OWN_PARAMETER,
+            "needsId": bool(source),
+            "minimum": [online.min_width, online.min_height],
+            "fullScreen": online.full_screen,
+            "language": online.language,
+            "text": online.text.model_dump() | {"proceed": self.experiment.settings.text.proceed},
+            "look": self.look(self.experiment.settings),
+        }
+        return files | {"study.json": json.dumps(study).encode()}
+
+    def look(self, settings: SessionSettings) -> dict[str, Any]:
+        """How trials are drawn and answered.
+
+        A calibrated size is known only in the browser, so the layout is given for the sizes 0 and
+        1, between which every box moves in a straight line.
+        """
+        task = self.task
+        layouts = [settings.layout(task, size) for size in (0, 1)]
+        sizes = (size / 500 for size in range(500, 0, -1))
+        plain = {"size", "fixation", "duration", "feedback", "response", "progress", "font"}
+        return settings.model_dump(include=plain) | {
+            "layouts": [
+                {"stimuli": one.stimuli, "answers": one.answers, "notes": list(one.notes)}
+                for one in layouts
+            ],
+            "labels": layouts[0].labels,
+            "notes": list(layouts[0].notes.values()),
+            "largest": max(settings.size, next(s for s in sizes if fits(settings.layout(task, s)))),
+            "degrees": settings.size_degrees,
+            "timeLimit": settings.time_limit,
+            "keys": settings.answer_keys(task),
+            "typed": task.typed,
+        }
+
+    def in_browser(self, header: Header, apparatus: Apparatus | None, host: str) -> Header:
+        """A header with the record of what its run was shown on: by default, the same as before."""
+        settings = settings_of(header)
+        described = (apparatus.model_dump(mode="json") if apparatus else header.apparatus) | {
+            "host": host,
+            "instructions": settings.text.instructions,
+            "question": settings.text.question,
+            "keys": settings.answer_keys(self.task),
+        }
+        versions = header.versions | {"jspsych": JSPSYCH}
+        return header.model_copy(update={"apparatus": described, "versions": versions})
