@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from cocog._advisers import Advisers
 from cocog._config import StudyConfig, read_config
 from cocog_run.frontends.simulated import simulate
 from cocog_run.selection.methods import open_selector
@@ -188,12 +189,12 @@ class Study:
     def _site(self) -> "Site":
         from cocog_run.frontends.web.site import Site
 
-        config, experiment = self.config, self._experiment(workers=False)
+        config, experiment = self.config, self._experiment(Advisers())
         title = config.title or self.folder.resolve().name
         return Site(self.folder, title, experiment, config.online)
 
-    def _experiment(self, workers: bool = True) -> Experiment:
-        """With `workers`, each live session gets a process of its own for adaptive choices."""
+    def _experiment(self, advisers: Advisers | None = None) -> Experiment:
+        """Without shared `advisers`, each live session gets a process of its own for adaptive choices."""
         config, bank = self.config, self.bank
         if changed := _unbuilt(config, bank):
             log.warning(
@@ -204,15 +205,16 @@ class Study:
             )
 
         def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
-            return open_selector(
+            opened = open_selector(
                 plan,
                 bank,
                 SelectionSettings(**header.settings["selection"]),
                 study_folder=self.folder,
                 seed=derive_seed(header.seed, "selection", header.participant, header.visit),
-                live=workers and not header.simulated,
+                live=not (advisers or header.simulated),
                 simulated=header.simulated,
             )
+            return advisers.serving(opened) if advisers else opened
 
         recorded = {
             "exclusions": config.analysis.exclusions.model_dump(mode="json"),

@@ -80,7 +80,9 @@ class Caller:
         if self.turn is None:
             assert "refused" not in (reply := self.arrive()), reply
         while turns and "exit" not in self.turn:
-            assert "refused" not in (reply := self.send(message(self.turn, position, **more))), reply
+            assert "refused" not in (reply := self.send(message(self.turn, position, **more))), (
+                reply
+            )
             turns -= 1
         return self.turn
 

@@ -162,7 +162,9 @@ def _browsers(headers: Sequence[Header], ours: str) -> Iterator[str]:
         f"Browser sessions ran {_when(headers)} with {ours} and jsPsych {jspsych} "
         f"(de Leeuw et al., 2023){hosts}."
     )
-    used = pd.DataFrame([one.apparatus for one in headers if one.run == 1] or [headers[0].apparatus])
+    used = pd.DataFrame(
+        [one.apparatus for one in headers if one.run == 1] or [headers[0].apparatus]
+    )
     names = joined(f"{name} (n = {n})" for name, n in used["browser"].value_counts().items())
     heights = spread(used["window"].str[1])
     rates = spread(used["refresh_rate"].round().astype(int))

@@ -14,12 +14,11 @@ from cocog_run.frontends.web.messages import Message, Record, usable_id
 from cocog_run.frontends.web.people import People, Person, pseudonym
 from cocog_run.frontends.web.site import Site
 from cocog_run.frontends.web.turns import Impossible, Narrator
-from cocog_run.selection.fixed import Schedule
 from cocog_run.session.enrolment import alone, planned, settings_of
 from cocog_run.session.log import Contents, Header, LogWriter
 from cocog_run.session.roster import Visit, find_sessions
 from cocog_run.session.session import Session, ending
-from cocog_run.session.trials import Answered
+from cocog_run.session.trials import Answered, Selector
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.files import digest, read_versioned
 
@@ -92,7 +91,9 @@ class _Collector:
         if visit and visit.header.session != own["session"]:
             self._people.note(person, first.browser)
             raise CocogError(f"{person.participant} took part again. Only the first time counts.")
-        session, lines = self._replay(schedule, visit, records, person.participant)
+        experiment = self._site.experiment
+        with experiment.selector(planned(experiment.bank, schedule), schedule) as selector:
+            session, lines = self._replay(schedule, selector, visit, records, person.participant)
         if not (session.answers or ending(session.events)):
             return
         self._result.sessions += 1
@@ -123,15 +124,20 @@ class _Collector:
         return people.recruited(name) or Person(pseudonym(record.browser), name or None)
 
     def _replay(
-        self, schedule: Header, visit: Visit | None, records: list[Record], who: str
+        self,
+        schedule: Header,
+        selector: Selector,
+        visit: Visit | None,
+        records: list[Record],
+        who: str,
     ) -> tuple[Session, list[tuple[str, Answered | str]]]:
         messages: dict[int, Message] = {}
         for message in sorted((m for one in records for m in one.messages), key=lambda m: m.time):
             if messages.setdefault(message.step, message) != message:
                 self._result.problems.append(f"{who} answered a trial twice. The first counts.")
         logged, log = visit.read() if visit else Contents({}, []), _Lines(records[0].started)
-        settings, plan = settings_of(schedule), planned(self._site.experiment.bank, schedule)
-        session = Session(Schedule(plan), settings, [*logged.answers.values()], logged.events, log)
+        settings = settings_of(schedule)
+        session = Session(selector, settings, [*logged.answers.values()], logged.events, log)
         narrator = Narrator(self._site, settings, schedule.session)
         while "exit" not in (turn := narrator.turn(session)):
             due = messages.get(turn["step"])

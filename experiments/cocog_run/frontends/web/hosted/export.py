@@ -11,11 +11,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from cocog_run.frontends.web.site import Site
 from cocog_run.frontends.web.turns import ANY_ANSWER, Narrator, Turn
-from cocog_run.selection.fixed import Schedule
 from cocog_run.session.enrolment import enrol, settings_of
 from cocog_run.session.log import Header
 from cocog_run.session.session import Page, Question, Session
-from cocog_run.session.trials import Trial
+from cocog_run.session.trials import Selector
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import track
 from cocog_stim.io.files import replacing, scratch_folder, write_bytes
@@ -87,7 +86,8 @@ def _files(site: Site, host: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
         header, plan = enrol(site.experiment, f"schedule-{number}", 1, None, headers, False)
         headers.append(header)
         shown.update(site.stimuli[name].get("picture", "") for t in plan for name in t.stimuli)
-        yield f"schedules/{number}.json", json.dumps(_script(site, header, plan)).encode()
+        with site.experiment.selector(plan, header) as selector:
+            yield f"schedules/{number}.json", json.dumps(_script(site, header, selector)).encode()
     for address in sorted(shown - {""}):
         yield address, site.pictures[address].read_bytes()
     kept = {"host": host["kind"], "recruited": bool(site.online.source)}
@@ -96,13 +96,13 @@ def _files(site: Site, host: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
     write_bytes(schedules_path(site.folder, export), content.encode())
 
 
-def _script(site: Site, header: Header, plan: list[Trial]) -> dict[str, Any]:
+def _script(site: Site, header: Header, selector: Selector) -> dict[str, Any]:
     """Every turn that the session can come to, found by giving it each choice in turn.
 
     Several ways may lead to one turn, with other pages on each, so each of `ways` names the
     turn and its pages. `resumed` are its pages after a reload.
     """
-    settings, selector = settings_of(header), Schedule(plan)
+    settings = settings_of(header)
     narrator = Narrator(site, settings, header.session)
     turns: dict[str, Turn] = {}
     texts: dict[str, int] = {}

@@ -8,7 +8,6 @@ from typing import Any
 
 from cocog_run.frontends.web.messages import Arrival, Delivery, usable_id
 from cocog_run.frontends.web.people import People, Person, pseudonym
-from cocog_run.frontends.web.server.advisers import Advisers
 from cocog_run.frontends.web.server.limits import ARRIVALS, MAX_PREVIEWS, Allowance, Refusal
 from cocog_run.frontends.web.server.seat import Seat
 from cocog_run.frontends.web.site import Site
@@ -33,7 +32,7 @@ class Lobby:
         self._tabs: dict[str, Seat] = {}
         self._previews: dict[str, Seat] = {}
         self._others: list[Header] = []
-        self._advisers, self._door, self._arrivals = Advisers(), Lock(), Allowance(*ARRIVALS)
+        self._door, self._arrivals = Lock(), Allowance(*ARRIVALS)
         self._restore()
         for condition in site.experiment.settings.conditions or [""]:
             self._rehearse(condition)
@@ -41,7 +40,6 @@ class Lobby:
     def close(self) -> None:
         for seat in [*self.seats.values(), *self._previews.values()]:
             seat.unload()
-        self._advisers.close()
 
     def state(self, seat: Seat) -> str:
         """How the session ended, or else `in progress` or `gone`."""
@@ -145,7 +143,7 @@ class Lobby:
             selector.select([])
 
     def _seat(self, header: Header, logs: dict) -> Seat:
-        return Seat(self.site, self._advisers, self.secret, header, logs)
+        return Seat(self.site, self.secret, header, logs)
 
     def _tidy(self) -> None:
         for name, seat in list(self.seats.items()):

@@ -10,7 +10,6 @@ from threading import RLock
 from typing import Any
 
 from cocog_run.frontends.web.messages import Apparatus, Delivery
-from cocog_run.frontends.web.server.advisers import Advisers
 from cocog_run.frontends.web.server.limits import AHEAD, REQUESTS, Allowance, Refusal
 from cocog_run.frontends.web.site import Site
 from cocog_run.frontends.web.turns import Narrator, Turn
@@ -50,12 +49,10 @@ class Seat:
     `seen` is when the participant was last heard of, and `last` when they last answered.
     """
 
-    def __init__(
-        self, site: Site, advisers: Advisers, salt: str, header: Header, logs: dict[Path, Header]
-    ) -> None:
+    def __init__(self, site: Site, salt: str, header: Header, logs: dict[Path, Header]) -> None:
         self.header, self.logs, self.tab = header, logs, ""
         self.lock, self._allowance = RLock(), Allowance(*REQUESTS)
-        self._site, self._advisers, self._stack = site, advisers, ExitStack()
+        self._site, self._stack = site, ExitStack()
         self._narrator = Narrator(site, settings_of(header), salt + header.session)
         self._apparatus: Apparatus | None = None
         self._session: Session | None = None
@@ -142,7 +139,6 @@ class Seat:
             run = _Run(experiment.folder, header, len(answers), self.logs)
         opened = experiment.selector(planned(experiment.bank, self.header), self.header)
         selector = self._stack.enter_context(opened)
-        self._advisers.serve(selector)
         settings = self._narrator.settings
         self._session = Session(selector, settings, answers, contents.events, run, unbroken)
         self._turn = self._narrator.turn(self._session)

@@ -1,6 +1,8 @@
 """Adaptive choices for many sessions at once, each within its deadline."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
@@ -14,10 +16,13 @@ class Advisers:
     def __init__(self) -> None:
         self._queue = ThreadPoolExecutor(1, "adviser")
 
-    def serve(self, selector: Selector) -> None:
-        """Become the worker of a selector that was opened without one."""
-        if hasattr(selector, "_worker"):
-            selector._worker = self
+    @contextmanager
+    def serving(self, opened: AbstractContextManager[Selector]) -> Iterator[Selector]:
+        """Be the worker of a selector that is opened without one."""
+        with opened as selector:
+            if hasattr(selector, "_worker"):
+                selector._worker = self
+            yield selector
 
     def advise(
         self, learner: Learner, seen: Observations, allowed: np.ndarray, deadline: float
@@ -28,6 +33,3 @@ class Advisers:
         except TimeoutError:
             advice.cancel()
             raise NoAdvice("deadline") from None
-
-    def close(self) -> None:
-        self._queue.shutdown(cancel_futures=True)

@@ -1,0 +1,255 @@
+"""Browser sessions. Run from the checkout, on Linux with chromium:
+
+    python benchmarks/browser.py [fixed] [adaptive] [kills] [delay] [keys]
+
+`fixed` and `adaptive` time acknowledgements under a crowd; `kills` kills the server 100 times;
+`delay` times the gaps between trials on a slow network; `keys` times injected key presses.
+Everything stays on loopback.
+"""
+
+import asyncio
+import json
+import os
+import random
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+from browsing import APPARATUS, LAPTOP, Visitor, message, open_chromium
+from toy import logged, toy_study
+
+SECONDS, PACE = 40, 2.0
+# The least that a server of this kind does for an answer: one synced line, outside the event loop.
+_BARE = """
+import os, sys, uvicorn
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+def save(request):
+    with open(f"{sys.argv[1]}/{os.urandom(1).hex()}", "ab", 0) as file:
+        file.write(b"x" * 500), os.fsync(file.fileno())
+    return JSONResponse({"turns": [{"step": 1, "id": "", "trial": {}}]})
+print(flush=True)
+app = Starlette(routes=[Route("/{x:path}", save, methods=["POST"])])
+uvicorn.run(app, port=int(sys.argv[2]), log_level="error", timeout_keep_alive=99)
+"""
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(*arguments: object) -> Iterator[int]:
+    """A server in a process of its own. Its port is its last argument."""
+    port = free_port()
+    command = [sys.executable, *map(str, arguments), str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            time.sleep(1)
+            yield port
+        finally:
+            child.kill()
+
+
+async def post(streams: tuple, address: str, body: dict) -> dict:
+    (reader, writer), content = streams, json.dumps(body).encode()
+    head = f"POST /api/{address} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(content)}\r\n\r\n"
+    writer.write(head.encode() + content)
+    head = (await reader.readuntil(b"\r\n\r\n")).lower()
+    length = int(head.split(b"content-length: ")[1].split()[0])
+    return json.loads(await reader.readexactly(length))
+
+
+def arrival() -> dict:
+    return {"browser": secrets.token_hex(16), "tab": secrets.token_hex(16), "apparatus": APPARATUS}
+
+
+async def crowd(port: int, people: int, seconds: float) -> tuple[np.ndarray, float]:
+    """Milliseconds from when each answer was due until its reply, and seconds to seat everyone."""
+    waits, seated, began = [], [], time.perf_counter()
+    together, rng = asyncio.Barrier(people), random.Random(0)
+
+    async def person() -> None:
+        streams, who = await asyncio.open_connection("127.0.0.1", port), arrival()
+        turns = (await post(streams, "arrive", who))["turns"]
+        seated.append(time.perf_counter() - began)
+        await together.wait()
+        known, start = turns[-1]["step"], time.perf_counter() + rng.uniform(0, PACE)
+        for due in np.arange(start, start + seconds, PACE):
+            await asyncio.sleep(due - time.perf_counter())
+            answer = message(turns[0], rng.randrange(2))
+            body = {"tab": who["tab"], "known": known, "messages": [answer]}
+            turns = (await post(streams, "answers", body))["turns"]  # a refusal ends the benchmark
+            waits.append(1000 * (time.perf_counter() - due))
+        streams[1].close()
+
+    await asyncio.gather(*(person() for _ in range(people)))
+    return np.array(waits), max(seated)
+
+
+def under_load(folder: Path, people: int, settings: str, target: int) -> None:
+    study = toy_study(folder / "study", "odd-one-out", settings, continua=10, levels=7)
+    with running("-c", _BARE, folder) as port:
+        bare = np.percentile(asyncio.run(crowd(port, people, SECONDS / 2))[0], [50, 99])
+    with running("-m", "cocog", "serve", study.folder, "--port") as port:
+        waits, seating = asyncio.run(crowd(port, people, SECONDS))
+    ours, lines = np.percentile(waits, [50, 99]), logged(study)
+    late = sum(line["decision"]["by"] == "fallback" for line in lines)
+    print(
+        f"{people} people, seated in {seating:.1f} s: {len(lines)} of {len(waits)} answers saved, "
+        f"{late} late choices. Median {ours[0]:.1f} ms, 99% {ours[1]:.1f} ms (target: {target}); "
+        f"{(ours / bare).round(1)} times a bare server's {bare.round(1)}"
+    )
+
+
+def fixed(folder: Path) -> None:
+    under_load(folder, 300, "", target=100)
+
+
+def adaptive(folder: Path) -> None:
+    under_load(folder, 100, "selection: {method: adaptive}", target=250)
+
+
+def kills(folder: Path) -> None:
+    from cocog_run.frontends.web.server.app import open_server
+
+    study, port, rng = toy_study(folder), free_port(), random.Random(0)
+    site, acknowledged, counts, over = study._site(), {}, dict.fromkeys(range(4), 0), []
+
+    async def call(address: str, body: dict, patient: bool = True) -> dict | None:
+        while not over:
+            with suppress(OSError, EOFError):
+                streams = await asyncio.open_connection("127.0.0.1", port)
+                try:
+                    reply = await post(streams, address, body)
+                finally:
+                    streams[1].close()
+                if reply.get("refused") != "waiting":
+                    return reply
+            if not patient:
+                break
+            await asyncio.sleep(0.02)
+        return None
+
+    async def person(name: str) -> None:
+        who = arrival() | {"id": name}
+        reply = await call("arrive", who)
+        while reply and "exit" not in (turn := reply["turns"][0]):
+            answer, fate = message(turn, rng.randrange(2)), rng.choice([0, 0, 0, 1, 2, 3])
+            body = {"tab": who["tab"], "messages": [answer]}
+            counts[fate] += 1
+            if fate == 1:  # the reply is dropped
+                await call("answers", body, patient=False)
+            if fate == 2:  # a reload, before the answer was acknowledged
+                await call("answers", body, patient=False)
+                reply = await call("arrive", who := who | {"tab": secrets.token_hex(16)})
+                continue
+            reply, *_ = await asyncio.gather(
+                *(call("answers", body) for _ in range(1 + (fate == 3)))
+            )
+            if reply and reply["saved"] >= turn["step"]:
+                assert (name, turn["step"]) not in acknowledged
+                acknowledged[name, turn["step"]] = answer["position"] + 1
+
+    async def queue(number: int) -> None:
+        for turn in range(10**6):
+            if over:
+                return
+            await person(f"p{number}-{turn}")
+
+    async def everyone(pid: int) -> None:
+        people = asyncio.gather(*(queue(number) for number in range(5)))
+        over.append(await asyncio.to_thread(os.waitpid, pid, 0))
+        await people
+
+    if not (killer := os.fork()):  # forks start a server without waiting for its imports
+        for _ in range(100):
+            hear, tell = os.pipe()
+            if not (child := os.fork()):
+                with open_server(site, "127.0.0.1", port) as server:
+                    os.write(tell, b"!")
+                    server.run()
+                os._exit(0)
+            os.close(tell)
+            assert os.read(hear, 1)
+            time.sleep(rng.uniform(0.05, 0.4))
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+        os._exit(0)
+    asyncio.run(everyone(killer))
+    assert over[0][1] == 0
+    saved = study.trials().set_index(["participant", "number"])["position"]
+    lost = sum(saved.get(key) != position for key, position in acknowledged.items())
+    print(
+        f"100 kills, {counts[1]} dropped replies, {counts[2]} reloads, {counts[3]} doubled: of "
+        f"{len(acknowledged)} acknowledged answers {lost} lost, {len(logged(study)) - len(saved)} "
+        "doubled (target: none)"
+    )
+
+
+# Notes, apart from the client's own clock, when pictures appear and when they go.
+_WATCH = """
+window.changes = [];
+new MutationObserver(() => {
+  const on = Boolean(document.querySelector("[data-phase=stimuli]"));
+  if (on !== Boolean(changes.length % 2)) changes.push(Date.now());
+}).observe(document, {subtree: true, attributeFilter: ["data-phase"], childList: true});
+"""
+
+
+def sit(folder: Path, latency: int) -> tuple[np.ndarray, np.ndarray]:
+    """Milliseconds from each key to the next pictures, and each reaction time's error."""
+    settings = "session: {fixation: 0, practice: false, break_every: 0, repeats: 1}"
+    study, rng, pressed = toy_study(folder, settings=settings, continua=12), random.Random(0), []
+    with running("-m", "cocog", "serve", folder, "--port") as port, open_chromium() as browser:
+        context = browser.new_context(**LAPTOP)
+        context.add_init_script(_WATCH)
+        person = Visitor(context, f"http://127.0.0.1:{port}/")
+        devtools = context.new_cdp_session(person.page)
+        slow = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+        devtools.send("Network.enable")
+        devtools.send("Network.emulateNetworkConditions", slow | {"latency": latency})
+        while person.reach(None) == "trial":
+            person.page.eval_on_selector("main", "stage => stage.dataset.answered = 1")
+            time.sleep(rng.uniform(0.3, 0.5))
+            pressed.append(1000 * time.time())
+            person.page.keyboard.press("1")
+        onsets = np.array(person.page.evaluate("changes")[::2])
+    errors = 1000 * study.trials()["rt"].to_numpy() - (pressed - onsets)
+    return onsets[1:] - pressed[:-1], errors
+
+
+def delay(folder: Path) -> None:
+    quick, slow = (np.percentile(sit(folder / str(ms), ms)[0], [50, 100]) for ms in (0, 300))
+    print(
+        f"From a key to the next pictures, with no fixation and 300 ms of delay: median "
+        f"{slow[0]:.0f} ms, longest {slow[1]:.0f} ms; {(slow / quick).round(2)} times those with "
+        f"no delay, {quick.round()} (target: no pause)"
+    )
+
+
+def keys(folder: Path) -> None:
+    errors = np.abs(sit(folder, 0)[1])
+    median, worst = np.percentile(errors, [50, 100])
+    print(f"{len(errors)} keys: median error {median:.1f} ms, worst {worst:.1f} ms (target: 16.7)")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["fixed", "adaptive", "kills", "delay", "keys"]:
+        with TemporaryDirectory() as scratch:
+            {f.__name__: f for f in (fixed, adaptive, kills, delay, keys)}[part](Path(scratch))
+        print(f"  load over the last minute: {os.getloadavg()[0]:.1f}", flush=True)
