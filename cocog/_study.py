@@ -194,7 +194,7 @@ class Study:
         return Site(self.folder, title, experiment, config.online)
 
     def _experiment(self, advisers: Advisers | None = None) -> Experiment:
-        """Without shared `advisers`, each live session gets a process of its own for adaptive choices."""
+        """Without shared `advisers`, each live session chooses its trials in its own process."""
         config, bank = self.config, self.bank
         if changed := _unbuilt(config, bank):
             log.warning(

@@ -4,23 +4,24 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from cocog_run.units import Seconds, Share
 from cocog_stim.core.settings import Section
 
 
 class Exclusions(Section):
-    """Rules for leaving out a participant. Each is off until it is given a value."""
+    """Rules for leaving out a participant. Each is off until it is given a value, such as `80%`."""
 
-    min_catch_accuracy: float | None = Field(None, ge=0, le=1)
+    min_catch_accuracy: Share | None = Field(None, ge=0, le=1)
     """The least share of catch trials to get right. An unanswered one counts as wrong."""
-    max_too_fast: float | None = Field(None, ge=0, le=1)
+    max_too_fast: Share | None = Field(None, ge=0, le=1)
     """The largest share of main answers that may come sooner than `too_fast`."""
-    too_fast: float = Field(0.25, gt=0, le=60)
+    too_fast: Seconds = Field(0.25, gt=0, le=60)
     """Seconds below which an answer is too fast."""
-    max_one_sided: float | None = Field(None, ge=0, le=1)
+    max_one_sided: Share | None = Field(None, ge=0, le=1)
     """The largest share of main answers that may fall on one position."""
-    min_consistency: float | None = Field(None, ge=0, le=1)
+    min_consistency: Share | None = Field(None, ge=0, le=1)
     """The least agreement between a participant's answers to repeats of the same trial."""
-    max_late_trials: float | None = Field(None, ge=0, le=1)
+    max_late_trials: Share | None = Field(None, ge=0, le=1)
     """The largest share of trials in which a frame may be late."""
     max_focus_lost: int | None = Field(None, ge=0)
     """In a browser: how often the participant may switch to another tab or program."""

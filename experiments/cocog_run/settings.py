@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from cocog_run.units import LongSeconds, Seconds
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.settings import Section
 from cocog_stim.tasks import TASKS
@@ -24,7 +25,9 @@ class Texts(Section):
     decline: Text = "2: I do not agree"
     """The button, also key 2, that declines."""
     instructions: Text | None = None
-    """Shown before the trials, and on resuming. By default, English for the task and its keys."""
+    """Shown before the trials, and on resuming. By default, English for the task."""
+    how_to_answer: Text | None = None
+    """Follows the instructions. By default, the keys in English. Write `""` for nothing."""
     check_failed: Text = "That was not right. Please read the instructions again."
     """Shown after a wrong answer to a question of `check`."""
     screened_out: Text = "You cannot go on with this study. Thank you for your time."
@@ -88,8 +91,10 @@ class Condition(Section):
     """Replaces `text.instructions`."""
     question: Text | None = None
     """Replaces `text.question`."""
-    duration: float | None = Field(None, gt=0)
+    duration: Seconds | None = Field(None, gt=0)
     """Replaces the session's `duration`."""
+    practice_feedback: bool | None = None
+    """Replaces the session's `practice_feedback`."""
     continua: tuple[str, ...] = ()
     """The names of the continua that this group sees; by default all."""
 
@@ -106,7 +111,7 @@ class Monitor(Section):
 
 
 class SessionSettings(Section):
-    """What a participant sees and does."""
+    """What a participant sees and does. A time may have a unit: `0.2`, `0.2 s` or `200 ms`."""
 
     repeats: int | None = Field(None, ge=1, le=1000)
     """How often each main trial is shown. By default 4 in 2AFC, 3 in odd-one-out, otherwise 1."""
@@ -118,17 +123,19 @@ class SessionSettings(Section):
     """The participant is screened out at this many wrong answers to `check`."""
     practice: bool = True
     """Whether the session starts with the bank's practice trials."""
+    practice_feedback: bool = True
+    """Whether practice trials are followed by the answer that most people give."""
     catch_every: int = Field(20, ge=0)
     """One catch trial for this many main trials; 0 for none."""
     break_every: int = Field(60, ge=0)
     """Trials between breaks; 0 for none."""
-    fixation: float = Field(0.5, ge=0, le=60)
+    fixation: Seconds = Field(0.5, ge=0, le=60)
     """Seconds of fixation cross before each trial."""
-    duration: float | None = Field(None, gt=0)
+    duration: Seconds | None = Field(None, gt=0)
     """Seconds that the stimuli stay, rounded to frames. By default, until the answer."""
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: LongSeconds | None = Field(None, gt=0)
     """Seconds from onset in which to answer. By default there is no limit."""
-    feedback: float = Field(1.0, ge=0, le=60)
+    feedback: Seconds = Field(1.0, ge=0, le=60)
     """Seconds of feedback after a practice trial or a missed time limit."""
     response: Literal["both", "keyboard", "mouse"] = "both"
     """How participants answer."""
@@ -159,11 +166,17 @@ class SessionSettings(Section):
     def under(self, condition: str, task: str) -> Self:
         """These settings as the participants of `condition` get them, with the task's texts."""
         changes, job = self.conditions.get(condition) or Condition(), TASKS[task]
-        texts = {"question": job.question, "instructions": self._instructions(job)}
+        default = job.instructions.format(points=self.scale_points)
+        texts = {"question": job.question, "instructions": default}
         for given in (self.text, changes):
             texts |= given.model_dump(include=set(texts), exclude_none=True)
-        text = self.text.model_copy(update=texts)
-        return self.model_copy(update={"text": text, "duration": changes.duration or self.duration})
+        how = self._how(job) if self.text.how_to_answer is None else self.text.how_to_answer
+        texts["instructions"] = f"{texts['instructions'].rstrip()}\n\n{how}".rstrip()
+        own = changes.model_dump(include={"duration", "practice_feedback"}, exclude_none=True)
+        mine = self.model_copy(update=own)
+        if not mine.practice_feedback and self.text.after_practice == Texts().after_practice:
+            texts["after_practice"] = "That was the practice."
+        return mine.model_copy(update={"text": self.text.model_copy(update=texts)})
 
     def layout(self, task: Task, size: float) -> Layout:
         return task.layout(size, self.scale_points, self.text.model_dump())
@@ -175,7 +188,7 @@ class SessionSettings(Section):
             raise CocogError(f"study.yaml, session.keys: this task needs {len(default)} keys.")
         return [(key,) for key in self.keys] if self.keys and not task.typed else default
 
-    def _instructions(self, task: Task) -> str:
+    def _how(self, task: Task) -> str:
         keys = self.answer_keys(task)
         lines = [
             f"Press {_ARROWS.get(keys[at][0], keys[at][0].upper())} for {meaning}."
@@ -183,4 +196,4 @@ class SessionSettings(Section):
         ]
         ways = {"keyboard": lines, "mouse": ["Click your answer."]}
         how = "\n".join(ways.get(self.response, [*lines, "Or click your answer."]))
-        return task.instructions.format(points=self.scale_points) + f"\n\n{how}" * bool(lines)
+        return how * bool(lines)

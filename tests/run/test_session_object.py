@@ -12,7 +12,7 @@ from cocog_run.settings import SessionSettings
 
 PLAN = [Trial("p", "2afc", ("a", "b"), "q", "practice", "b")]
 PLAN += [Trial(f"t{n}", "2afc", ("a", "b"), "q") for n in range(4)]
-TEXT = {"consent": "About\n---\nMay we?", "instructions": "Pick"}
+TEXT = {"consent": "About\n---\nMay we?", "instructions": "Pick", "how_to_answer": ""}
 SETTINGS = SessionSettings(break_every=3, text=TEXT).under("", "2afc")
 
 

@@ -23,7 +23,7 @@ session:
 online: {recruiter: prolific, finished: {code: DONE42}, max_participants: 3, datapipe: abc123}
 """
 JATOS_JS = """
-const call = async (name, body) => { if (!(await fetch(name, {method: "POST", body})).ok) throw 1; };
+async function call(name, body) { if (!(await fetch(name, {method: "POST", body})).ok) throw 1; }
 const batch = {};
 window.jatos = {
   onLoad: (callback) => setTimeout(callback, 10),
@@ -162,7 +162,7 @@ def test_what_cannot_be_exported_is_refused(tmp_path, monkeypatch, cocog, settin
 
 @pytest.fixture
 def stored(tmp_path):
-    """A study with one session from `serve`, and JATOS's results of another. Never regenerate it."""
+    """A study with one session from `serve`, and another's results from JATOS. Never remake it."""
     return shutil.copytree(STORED, tmp_path / "stored")
 
 

@@ -144,7 +144,7 @@ class Session:
         (trial, response), text = answer, self._settings.text
         if response.rt is None and not response.typed:
             return Feedback(text.too_slow)
-        if trial.kind == "practice" and trial.correct:
+        if trial.kind == "practice" and trial.correct and self._settings.practice_feedback:
             said = text.correct if answer.chosen == trial.correct else text.wrong
             return Feedback(said, trial.options.index(trial.correct))
         return None

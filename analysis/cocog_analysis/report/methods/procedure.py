@@ -78,6 +78,7 @@ def _told(header: Header) -> dict[str, str]:
     }
     changes = given.conditions.get(header.condition)
     told["duration"] = _seconds(given.duration, "{} s", "until the answer")
+    told["practice feedback"] = "given" if given.practice_feedback else "none"
     return told | {"continua": joined(changes.continua) if changes and changes.continua else "all"}
 
 
