@@ -204,6 +204,12 @@ class Study:
                 self.folder,
             )
 
+        if config.selection.method == "fixed" and config.selection.trials:
+            log.warning(
+                "selection.trials has no effect with method: fixed. To shorten a fixed schedule, "
+                "lower session.repeats or set session.subset."
+            )
+
         def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
             opened = open_selector(
                 plan,

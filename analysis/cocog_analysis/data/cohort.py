@@ -1,5 +1,6 @@
 """Decide whose answers are analysed: real or simulated people, less those excluded."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,6 +99,14 @@ def draw_cohort(recorded: Recorded, rules: Exclusions) -> Cohort:
     unfinished = visits.loc[(visits["state"] == "unfinished") & (visits["done"] > 0), "participant"]
     if len(unfinished):
         warnings.append(f"Unfinished sessions count as far as they got: {listing(unfinished)}.")
+    for state, names in visits[visits["done"] == 0].groupby("state")["participant"]:
+        warnings.append(f"These sessions have no trials ({state}): {listing(names, len(names))}.")
+    if copies := recorded.copies:
+        warnings.append(f"These logs are copies, and count once: {listing(copies, len(copies))}.")
+    logs = defaultdict(list)
+    for header in headers:
+        logs[header.participant].append(header.file_name)
+    people["logs"] = [logs[name] for name in people.index]
     warnings += unchecked(people, rules) + _changes(headers, rules)
     return Cohort(trials, people, headers, simulated, warnings)
 
@@ -123,6 +132,12 @@ def _changes(headers: list[Header], rules: Exclusions) -> list[str]:
         name
         for name, value in first.settings["session"].items()
         if any(header.settings["session"].get(name, value) != value for header in headers)
+    ]
+    selections = [header.settings.get("selection", {}) for header in headers]
+    differing += [
+        f"selection.{name}"
+        for name, value in first.settings.get("selection", {}).items()
+        if any(selection.get(name, value) != value for selection in selections)
     ]
     if differing:
         notes.append(f"These session settings differed between sessions: {listing(differing)}.")

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from cocog_run.session.log import Contents, Header
-from cocog_run.session.roster import Visit, find_sessions
+from cocog_run.session.roster import DAMAGED_COPY, Visit, find_sessions
 from cocog_run.session.session import ending
 from cocog_stim.bank.store import Bank
-from cocog_stim.core.errors import CocogError
+from cocog_stim.core.errors import CocogError, listing
 from cocog_stim.io.users.trials import TIDY
 
 TYPED_SEPARATOR = "; "
@@ -32,13 +32,17 @@ _DESIGN = ["asked", "correct", "continuum", "control", "level", "toward", "away"
 
 @dataclass(frozen=True)
 class Recorded:
-    """A study's `trials`, a row of `visits` for each session, and what could not be read."""
+    """A study's `trials`, a row of `visits` for each session, and what could not be read.
+
+    `copies` are logs that repeat another.
+    """
 
     trials: pd.DataFrame
     visits: pd.DataFrame
     headers: list[Header]
     problems: list[str]
     left_out: dict[str, int] = field(default_factory=dict)
+    copies: list[str] = field(default_factory=list)
 
 
 def answered(trials: pd.DataFrame) -> pd.Series:
@@ -49,11 +53,18 @@ def answered(trials: pd.DataFrame) -> pd.Series:
 def read_sessions(folder: Path, bank: Bank | None) -> Recorded:
     """Every usable session below `folder`, real and simulated. Other logs become `problems`."""
     roster = find_sessions(folder)
-    problems = list(dict.fromkeys(roster.problems.values()))
-    frames, visits, headers = [], [], []
+    problems = list(dict.fromkeys([*roster.problems.values(), *roster.strays.values()]))
+    frames, visits, headers, copies = [], [], [], []
+    firsts: dict[tuple[bool, str], Header] = {}
     for session in roster.sessions:
         header = session.header
+        first = firsts.setdefault((header.simulated, header.participant.casefold()), header)
         try:
+            if header.condition != first.condition:
+                raise CocogError(
+                    f"{listing(session.logs)}: visit {header.visit} was in the condition "
+                    f"{header.condition!r}, and visit {first.visit} in {first.condition!r}."
+                )
             for path, run in session.logs.items():
                 if bank is None or not bank.serves(run.bank):
                     raise CocogError(f"{path} was recorded with another bank. Restore that bank.")
@@ -66,14 +77,30 @@ def read_sessions(folder: Path, bank: Bank | None) -> Recorded:
                 f"The session of {header.participant!r} lacks {lost} earlier trials. "
                 f"Copy all of its logs into {folder}."
             )
-        frames.append(_rows(session, contents))
-        headers += [run.model_copy(update={"plan": []}) for run in session.logs.values()]
+        if header.participant != first.participant:
+            problems.append(
+                f"{header.participant!r} and {first.participant!r} differ only in letter case, and "
+                "count as one person."
+            )
+        problems += map(DAMAGED_COPY.format, contents.damaged)
+        own = {"participant": first.participant, "plan": []}
+        frames.append(_rows(session, contents).assign(participant=first.participant))
+        runs: dict[str, Header] = {}
+        for path, run in sorted(session.logs.items(), key=lambda log: len(str(log[0]))):
+            if path not in contents.damaged and runs.setdefault(run.token, run) is not run:
+                copies.append(path.relative_to(folder).as_posix())
+        headers += [run.model_copy(update=own) for run in sorted(runs.values(), key=_run)]
         unfinished = ending(contents.events).replace("_", " ") or "unfinished"
         state = "finished" if session.is_finished(contents) else unfinished
-        about = (header.participant, header.visit, header.condition, header.simulated)
+        about = (first.participant, header.visit, header.condition, header.simulated)
         visits.append((*about, state, len(contents.answers), len(header.plan)))
     columns = ["participant", "visit", "condition", "simulated", "state", "done", "planned"]
-    return Recorded(joined(frames, bank), pd.DataFrame(visits, columns=columns), headers, problems)
+    table = pd.DataFrame(visits, columns=columns)
+    return Recorded(joined(frames, bank), table, headers, problems, copies=copies)
+
+
+def _run(header: Header) -> int:
+    return header.run
 
 
 def joined(frames: list[pd.DataFrame], bank: Bank | None) -> pd.DataFrame:
@@ -123,7 +150,6 @@ def _rows(session: Visit, contents: Contents) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows).assign(
-        participant=header.participant,
         visit=header.visit,
         condition=header.condition,
         simulated=header.simulated,

@@ -3,7 +3,7 @@
 import platform
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -13,7 +13,8 @@ from typing import Any, Protocol
 from filelock import FileLock, Timeout
 
 from cocog_run.session.log import Contents, Header, LogWriter, file_stem, now, participant_id
-from cocog_run.session.roster import Visit, find_sessions
+from cocog_run.session.places import claimed_places, hold_place, one_at_a_time
+from cocog_run.session.roster import Visit, find_sessions, log_name
 from cocog_run.session.schedule import bank_trials, deal_groups, least_used, plan_session
 from cocog_run.session.session import Session, Stopped, ending
 from cocog_run.session.trials import Answered, Selector, Trial
@@ -70,8 +71,12 @@ def run_participant(
     experiment.bank.check_images()
     if experiment.bank.manifest.get("simulated_features"):
         log.warning("This bank asks about features that simulated observers listed.")
-    with alone(experiment.folder, file_stem(participant, simulated=False), participant):
-        header, history, events = _admit(experiment, participant, visit, condition)
+    with ExitStack() as stack:
+        stem = file_stem(participant, simulated=False)
+        stack.enter_context(alone(experiment.folder, stem, participant))
+        with one_at_a_time(experiment.folder):
+            header, history, events = _admit(experiment, participant, visit, condition)
+            stack.enter_context(hold_place(experiment.folder, header))
         settings, plan = settings_of(header), planned(experiment.bank, header)
         with experiment.selector(plan, header) as selector, open_front_end(settings) as front_end:
             header = header.model_copy(update={"apparatus": front_end.describe()})
@@ -104,9 +109,10 @@ def _admit(
     experiment: Experiment, participant: str, visit: int, condition: str | None
 ) -> tuple[Header, list[Answered], list[str]]:
     """The header for this run, with the answers and events of the session so far."""
+    waiting = [one for one in claimed_places(experiment.folder) if one.participant != participant]
     roster = find_sessions(experiment.folder)
     for path, problem in roster.problems.items():
-        if path.name.startswith(f"{file_stem(participant, simulated=False)}_"):
+        if log_name(path).startswith(f"{file_stem(participant, simulated=False)}_"):
             raise CocogError(problem)
     if condition is not None and condition not in experiment.settings.conditions:
         known = experiment.settings.conditions
@@ -127,7 +133,13 @@ def _admit(
             raise CocogError(f"{participant!r} is already in the condition {first.condition!r}.")
         if first.visit == visit:
             return _resume(experiment, session)
-    earlier = roster.headers(simulated=False)
+    earlier = [*waiting, *roster.headers(simulated=False)]
+    if visit > 1 and all(header.participant != participant for header in earlier):
+        lacking = f"{experiment.folder} has no earlier visit of {participant!r}"
+        if experiment.settings.subset or (experiment.settings.conditions and condition is None):
+            other = "" if experiment.settings.subset else ", or name it with --condition"
+            raise CocogError(f"{lacking}, so their group is not known. Copy its logs here{other}.")
+        log.warning("%s.", lacking)
     return enrol(experiment, participant, visit, condition, earlier, simulated=False)[0], [], []
 
 
@@ -188,6 +200,7 @@ def enrol(
     people = {header.participant: header for header in earlier}
     if participant in people:
         condition, groups = people[participant].condition, people[participant].groups
+        experiment = _with_condition_of(people[participant], experiment)
     else:
         rng = generator(experiment.seed, "assignment", participant)
         if condition is None:
@@ -212,6 +225,17 @@ def enrol(
         **_run_fields(experiment),
     )
     return header, plan
+
+
+def _with_condition_of(earlier: Header, experiment: Experiment) -> Experiment:
+    """For a repeat visit in a condition that study.yaml no longer has: the condition as it was."""
+    settings, name = experiment.settings, earlier.condition
+    if not name or name in settings.conditions:
+        return experiment
+    log.warning("study.yaml no longer has the condition %r. This visit gets it as it was.", name)
+    then = {name: SessionSettings(**earlier.settings["session"]).conditions.get(name)}
+    conditions = settings.conditions | then
+    return replace(experiment, settings=settings.model_copy(update={"conditions": conditions}))
 
 
 def planned(bank: Bank, header: Header) -> list[Trial]:

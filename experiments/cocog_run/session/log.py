@@ -181,12 +181,14 @@ class Contents:
     """What follows a log's header: answers by their number from 1, and the other events.
 
     `times` says when each line of either kind was written, and `runs` in which run each answer was.
+    `damaged` are copies that were passed over.
     """
 
     answers: dict[int, Answered]
     events: list[str]
     times: list[str] = field(default_factory=list)
     runs: dict[int, Header] = field(default_factory=dict)
+    damaged: list[Path] = field(default_factory=list)
 
 
 def read_header(path: Path) -> Header | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cocog_run.session.log import file_stem, participant_id
-from cocog_run.session.roster import find_sessions, log_files
+from cocog_run.session.roster import find_sessions, log_files, log_name
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.files import check_format, digest
 
@@ -115,7 +115,7 @@ def forget(study: Path, name: str) -> tuple[str, list[Path]]:
     person = people.recruited(name) or people.called(name)
     participant = person.participant if person else name
     stem = f"{file_stem(participant, simulated=False)}_visit"
-    logs = {path for path in log_files(folder) if path.name.startswith(stem)}
+    logs = {path for path in log_files(folder) if log_name(path).startswith(stem)}
     for session in find_sessions(folder).sessions:
         if session.header.participant.casefold() == participant.casefold():
             logs |= set(session.logs)

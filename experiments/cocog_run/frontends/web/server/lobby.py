@@ -13,7 +13,7 @@ from cocog_run.frontends.web.server.seat import Seat
 from cocog_run.frontends.web.site import Site
 from cocog_run.session.enrolment import enrol
 from cocog_run.session.log import Header, file_stem
-from cocog_run.session.roster import find_sessions, log_files
+from cocog_run.session.roster import find_sessions, log_files, log_name
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import digest
@@ -108,7 +108,9 @@ class Lobby:
         self._arrivals.spend()
         if name != pseudonym(arrival.browser) or self.people.called(name):
             stem = f"{file_stem(name, simulated=False)}_visit"
-            logs = (path for path in log_files(experiment.folder) if path.name.startswith(stem))
+            logs = (
+                path for path in log_files(experiment.folder) if log_name(path).startswith(stem)
+            )
             if any(path.stat().st_size for path in logs):  # from the lab, or beyond use
                 raise Refusal(403, "taken")
         earlier = [*self._others, *(seat.header for seat in self._holders())]
