@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from cocog._advisers import Advisers
 from cocog._config import StudyConfig, read_config
+from cocog._freeze import departures
 from cocog_run.frontends.simulated import simulate
 from cocog_run.selection.methods import open_selector
 from cocog_run.selection.settings import SelectionSettings
@@ -177,7 +178,9 @@ class Study:
         """
         from cocog_analysis.pipeline import analyse
 
-        return analyse(self._inputs())
+        inputs = self._inputs()
+        inputs.recorded.problems.extend(departures(self.folder, self.config, inputs.bank))
+        return analyse(inputs)
 
     def _run_here(self, who: str, windowed: bool, visit: int, condition: str | None) -> Outcome:
         from cocog_run.frontends.psychopy.presenter import open_presenter
@@ -204,6 +207,8 @@ class Study:
                 self.folder,
             )
 
+        for departure in departures(self.folder, config, bank):
+            log.warning("%s", departure)
         if config.selection.method == "fixed" and config.selection.trials:
             log.warning(
                 "selection.trials has no effect with method: fixed. To shorten a fixed schedule, "

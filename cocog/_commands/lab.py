@@ -1,4 +1,4 @@
-"""The commands for running a lab: who has finished, and whether this computer is fit."""
+"""The commands for running a lab: the plan, who has finished, and this computer's fitness."""
 
 import json
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ def status(
 ) -> None:
     """Show who has finished, with catch-trial scores and late frames."""
     from cocog import Study
+    from cocog._freeze import departures
     from cocog_analysis.data.exclusions import session_table
     from cocog_analysis.data.tidy import read_sessions
     from cocog_run.frontends.web.people import People
@@ -32,6 +33,7 @@ def status(
         study = Study.open(folder)
         recorded = read_sessions(study.folder / "sessions", study.bank)
         table = session_table(recorded, study.config.analysis.exclusions)
+        departed = departures(study.folder, study.config, study.bank)
     if finished:
         recruited = {one.participant: one.recruited for one in People(study.folder).everyone()}
         done = table.loc[(table["state"] == "finished") & ~table["simulated"], "participant"]
@@ -42,7 +44,8 @@ def status(
     sessions = json.loads(table.to_json(orient="records"))
     lines = _aligned(sessions) if sessions else ["There are no sessions yet."]
     lines += [f"Warning: {problem}" for problem in recorded.problems]
-    show("\n".join(lines), {"sessions": sessions, "problems": recorded.problems}, as_json)
+    told = {"sessions": sessions, "problems": recorded.problems, "departures": departed}
+    show("\n".join(lines + departed), told, as_json)
 
 
 def _aligned(sessions: list[dict[str, Any]]) -> list[str]:
@@ -63,6 +66,24 @@ def _aligned(sessions: list[dict[str, Any]]) -> list[str]:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+@app.command()
+def freeze(
+    folder: Folder,
+    participants: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The planned sample, or online.max_participants."),
+    ] = None,
+) -> None:
+    """Record the study's plan, and write a preregistration. Departures are then listed."""
+    from cocog import Study
+    from cocog._freeze import freeze
+
+    with working():
+        study = Study.open(folder)
+        text = freeze(study.folder, study.config, study._experiment(), participants)
+    typer.echo(f"Wrote {text}. Fill in what stands in square brackets.")
 
 
 @app.command()
