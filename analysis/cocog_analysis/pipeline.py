@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from cocog_analysis import accuracy, applicability, listing, rating
+from cocog_analysis import accuracy, applicability, bank_warnings, listing, rating
 from cocog_analysis.analysis import Context
+from cocog_analysis.comparison import analysis as comparison
+from cocog_analysis.conjoint import analysis as conjoint
 from cocog_analysis.data.cohort import study_cohort
 from cocog_analysis.data.inputs import Inputs
 from cocog_analysis.export.codebook import write_trials
@@ -19,12 +21,17 @@ from cocog_analysis.report.methods import methods_text
 from cocog_analysis.weights import analysis as weights
 from cocog_stim.bank.items.sources import RESULTS_FORMAT, RESULTS_VERSION
 from cocog_stim.core import errors
+from cocog_stim.core.memory import require_memory
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import write_bytes
 from cocog_stim.io.pages import render, write_page
 from cocog_stim.tasks import TASKS
 
 ANALYSES = [
+    comparison.ANALYSIS,
+    conjoint.CROSSED,
+    conjoint.SCALES,
+    bank_warnings.ANALYSIS,
     psychometrics.ANALYSIS,
     psychometrics.CONDITIONS,
     psychometrics.SHAM,
@@ -64,6 +71,7 @@ class Results:
 
 
 def analyse(inputs: Inputs) -> Results:
+    require_memory(3.5, "The analysis")
     cohort, rules = study_cohort(inputs), inputs.settings.exclusions
     summary = {
         "format": RESULTS_FORMAT,

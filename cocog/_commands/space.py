@@ -1,5 +1,7 @@
 """`cocog space`: fit, score, name and show concept spaces."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +36,9 @@ Similarities = Annotated[
 Dissimilarities = Annotated[
     bool, typer.Option("--dissimilarities", help="Larger values in S.csv mean less alike.")
 ]
+BothOrders = Annotated[
+    bool, typer.Option("--both-orders", help="Average the matrix's halves however they differ.")
+]
 
 
 @space.command()
@@ -48,6 +53,7 @@ def fit(
     trials: Trials = None,
     similarities: Similarities = None,
     dissimilarities: Dissimilarities = False,
+    both_orders: BothOrders = False,
     embedding: Annotated[
         Path | None, typer.Option(metavar="E.npy", help="Published concepts of the stimuli.")
     ] = None,
@@ -68,7 +74,7 @@ def fit(
     """Fit a space to choices, similarities or a published embedding."""
     if sum(path is not None for path in (trials, similarities, embedding)) != 1:
         raise CocogError("Give one of --trials, --similarities and --embedding to fit to.")
-    _check_direction(similarities, dissimilarities)
+    rated = _about_ratings(similarities, dissimilarities=dissimilarities, both_orders=both_orders)
     if embedding and concepts:
         raise CocogError("An embedding's columns are its concepts. Leave out --concepts.")
     if labels and not embedding:
@@ -78,22 +84,30 @@ def fit(
     if sparsity is not None and not 0 <= sparsity <= 1:
         raise CocogError(f"--sparsity runs from 0 to 1, and {sparsity} was given.")
     with working():
+        from cocog_stim.spaces import stimuli as files
         from cocog_stim.spaces.space import check_vacant
-        from cocog_stim.spaces.stimuli import gather
 
         check_vacant(out)
-        stimuli = gather(features, images, names, backbone)
-        from cocog_stim.spaces.fitting import from_files
-        from cocog_stim.spaces.fitting.fit import Recipe
+        stimuli, simulated = files.gather(features, images, names, backbone), False
+        from cocog_stim.spaces.fitting import fit as fits
 
-        given = {"projector": kind, "concepts": concepts, "sparsity": sparsity}
-        recipe = Recipe.model_validate({**given, "device": device, "seed": seed})
-        if trials:
-            fitted = from_files.fit_to_trials(stimuli, trials, recipe)
+        if trials:  # each file is checked before any image is embedded
+            answers = files.read_answers(trials, stimuli)
+            fitting = partial(fits.fit_choices, choices=answers.choices, adaptive=answers.adaptive)
+            simulated = answers.simulated
         elif similarities:
-            fitted = from_files.fit_to_similarities(stimuli, similarities, dissimilarities, recipe)
+            pairs, values, simulated = files.read_ratings(similarities, stimuli, **rated)
+            fitting = partial(fits.fit_similarities, pairs=pairs, values=values)
         elif embedding:
-            fitted = from_files.fit_to_embedding(stimuli, embedding, labels, recipe)
+            published = files.read_embedding(embedding, stimuli)
+            words = files.read_labels(labels, published.shape[1]) if labels else []
+            fitting = partial(fits.fit_embedding, embedding=published, labels=words)
+        given = {"projector": kind, "concepts": concepts, "sparsity": sparsity}
+        recipe = fits.Recipe.model_validate({**given, "device": device, "seed": seed})
+        backbone, rows = stimuli.embedded()
+        fitted = fitting(rows, recipe=recipe)
+        details = {**fitted.details, "simulated": simulated}
+        fitted = replace(fitted, backbone=backbone, details=details)
         fitted.save(out)
     about = fitted.details["fit"]
     result = {"concepts": len(fitted.labels), "simulated": fitted.simulated, **about}
@@ -113,13 +127,14 @@ def score(
     trials: Trials = None,
     similarities: Similarities = None,
     dissimilarities: Dissimilarities = False,
+    both_orders: BothOrders = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure how well a space predicts choices or similarities."""
     if (trials is None) == (similarities is None):
         raise CocogError("Give either --trials or --similarities to score on.")
-    _check_direction(similarities, dissimilarities)
+    rated = _about_ratings(similarities, dissimilarities=dissimilarities, both_orders=both_orders)
     with working():
         from cocog_stim.spaces.fitting import scoring
         from cocog_stim.spaces.space import Space
@@ -129,7 +144,7 @@ def score(
         if trials:
             text, result = scoring.on_trials(loaded, stimuli, trials, seed)
         elif similarities:
-            text, result = scoring.on_ratings(loaded, stimuli, similarities, dissimilarities, seed)
+            text, result = scoring.on_ratings(loaded, stimuli, similarities, seed, **rated)
     show(text + "\nThe answers were simulated." * result["simulated"], result, as_json)
 
 
@@ -214,6 +229,8 @@ def rebuild(
     typer.echo(f"Saved the space in {out}")
 
 
-def _check_direction(similarities: Path | None, dissimilarities: bool) -> None:
-    if dissimilarities and not similarities:
-        raise CocogError("--dissimilarities describes the file in --similarities. Give that too.")
+def _about_ratings(similarities: Path | None, **flags: bool) -> dict[str, bool]:
+    if not similarities and (given := [name for name, flag in flags.items() if flag]):
+        flag = given[0].replace("_", "-")
+        raise CocogError(f"--{flag} describes the file in --similarities. Give that too.")
+    return flags

@@ -2,7 +2,9 @@
 
 import base64
 import io
+import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,12 +14,18 @@ from typing import Any
 import jinja2
 import matplotlib
 from markupsafe import Markup
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
 
 from cocog_stim.io.files import write_bytes
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
+COLOURS = (BLUE, ORANGE, "#1b9e77", "#a6519f", "#6b4f2a", "#d1495b", "#00798c", "#66a61e")
+_FALLBACKS = re.compile(
+    "Microsoft YaHei|Yu Gothic|Malgun Gothic|Nirmala UI|Leelawadee UI|PingFang SC|Hiragino Sans|"
+    "Arial Unicode MS|Noto Sans (CJK ..|Devanagari|Thai)"
+)
 
 
 def render(module: str, template: str, /, **values: Any) -> Markup:
@@ -38,16 +46,26 @@ def plotting(width: float, height: float) -> Iterator[Figure]:
         "axes.spines.right": False,
         "legend.frameon": False,
         "font.size": 10,
+        "font.family": ["DejaVu Sans", *_other_scripts(), "sans-serif"],
         "svg.fonttype": "none",
     }
-    with matplotlib.rc_context(style):
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in SVG the browser sets it
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def figure_uri(figure: Figure) -> str:
-    """A figure as a data address. Call it inside `plotting`; the browser then sets the text."""
+@cache
+def _other_scripts() -> list[str]:
+    """Those of the usual fonts for scripts beyond DejaVu's that this computer has."""
+    return sorted(filter(_FALLBACKS.fullmatch, font_manager.get_font_names()))
+
+
+def figure_uri(figure: Figure, path: Path | None = None) -> str:
+    """A figure as a data address, and as SVG in `path`. Call it inside `plotting`."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
+    if path:
+        write_bytes(path, buffer.getvalue())
     return _uri("image/svg+xml", buffer)
 
 
@@ -67,10 +85,12 @@ def _uri(media: str, buffer: io.BytesIO) -> str:
 @cache
 def _environment(module: str) -> jinja2.Environment:
     folders = [Path(sys.modules[name].__file__ or "").parent for name in (module, __name__)]
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["share"] = "{:.1%}".format
+    return environment

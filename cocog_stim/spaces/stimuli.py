@@ -1,6 +1,7 @@
 """The stimuli of a command: a matrix of features or a folder of images, and their names."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,23 +9,15 @@ import numpy as np
 
 from cocog_stim.backbones import DINO, embed_files
 from cocog_stim.backbones.catalogue import spelt
-from cocog_stim.choice.rule import Choices
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.progress import log
 from cocog_stim.io.images import find_images
+from cocog_stim.io.users.lists import read_name_list
 from cocog_stim.io.users.names import match_names
 from cocog_stim.io.users.similarities import read_similarities
 from cocog_stim.io.users.tables import read_names
-from cocog_stim.io.users.trials import (
-    answered_main_trials,
-    flagged,
-    mapped,
-    read_trials,
-    table_choices,
-    trial_form,
-)
+from cocog_stim.io.users.trials import Answers, read_trials, some_stimuli, table_answers
 from cocog_stim.spaces.space import Space
-from cocog_stim.tasks import CHOICE_TASKS
 
 MAX_COLUMNS, MAX_VALUES, _LARGEST = 32_768, 500_000_000, 1e12
 
@@ -71,22 +64,14 @@ class Stimuli:
             )
 
 
-@dataclass(frozen=True)
-class Answers:
-    """Choices, a mask of those whose trial was picked adaptively, and whether a model gave them."""
-
-    choices: Choices
-    adaptive: np.ndarray
-    simulated: bool
-
-
 def gather(
     features: Path | None, images: Path | None, names: Path | None, backbone: str
 ) -> Stimuli:
     """Read `--features` or `--images`, in the order of `--names`. No model is loaded yet."""
-    listed, backbone = _distinct_names(names) if names else [], backbone and spelt(backbone)
+    backbone = backbone and spelt(backbone)
     if features and not images:
         array = read_array(features)
+        listed = _distinct_names(names, lambda found: len(found) > len(array)) if names else []
         if names and len(listed) != len(array):
             raise CocogError(
                 f"{names} has {len(listed)} names and {features} has {len(array)} rows. "
@@ -98,6 +83,7 @@ def gather(
     pool = find_images(images)
     if not names:
         return Stimuli(images, pool.names, None, pool.paths, backbone, ordered=False)
+    listed = _distinct_names(names, lambda found: match_names(found[:1], pool.names)[0] < 0)
     rows = match_names(listed, pool.names)
     if (rows < 0).any():
         lost = listed[int(rows.argmin())]
@@ -153,23 +139,17 @@ def read_embedding(path: Path, stimuli: Stimuli) -> np.ndarray:
 def read_answers(path: Path, stimuli: Stimuli) -> Answers:
     """The answered main trials in a file, as rows of the stimuli."""
     table = read_trials(path)
-    tidy = trial_form(table) == "tidy"
-    table = answered_main_trials(table) if tidy else table
-    choices = table_choices(table, stimuli.names or len(stimuli))
-    first = table.text(CHOICE_TASKS[choices.task].columns[1] if tidy else "a").iloc[0]
-    if match_names([first], stimuli.names)[0] < 0:
+    answers = table_answers(table, stimuli.names or len(stimuli))
+    if match_names(some_stimuli(table), stimuli.names).max() < 0:
         stimuli.warn_of_order(path)
-    adaptive = np.zeros(len(choices), dtype=bool)
-    if table.has("selected_by"):
-        adaptive = mapped(table.text("selected_by"), str.casefold) == "adaptive"
-    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()))
+    return answers
 
 
 def read_ratings(
-    path: Path, stimuli: Stimuli, dissimilarities: bool
+    path: Path, stimuli: Stimuli, **options: bool
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Rated pairs (pairs, 2) as rows of the stimuli, their similarities, and if simulated."""
-    rated = read_similarities(path, scale=None, dissimilarities=dissimilarities)
+    rated = read_similarities(path, scale=None, **options)
     pairs, values = rated.pairs()
     rows = rated.rows_in(stimuli.names or len(stimuli), stimuli.source)
     return rows[pairs], values, rated.simulated
@@ -191,10 +171,10 @@ def _refuse_cells(path: Path, array: np.ndarray, bad: np.ndarray, cure: str) -> 
         raise CocogError(f"{path}, row {row} (from 0), column {column}: {value} is unfit. {cure}")
 
 
-def _distinct_names(path: Path) -> list[str]:
-    names = read_names(path)
-    if not names:
-        raise CocogError(f"{path} is empty. Write one name a line.")
+def _distinct_names(path: Path, misfit: Callable[[list[str]], bool]) -> list[str]:
+    """The names, without a first line that reads like a heading and makes the list a `misfit`."""
+    listed = read_name_list(path)
+    names = listed.names[bool(listed.headed and misfit(listed.names)) :]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise CocogError(f"{path}: {name!r} stands {count} times. Make the names differ.")

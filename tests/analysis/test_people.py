@@ -13,6 +13,7 @@ from cocog import Study
 from cocog_analysis.weights.analysis import section
 from cocog_analysis.weights.fit import Z90, fit_weights
 from cocog_analysis.weights.population import fit_hierarchy
+from cocog_run.selection.adaptive.model import Belief
 from cocog_run.selection.adaptive.prior import Population, typical
 from cocog_stim.bank.build import build_bank
 from cocog_stim.core.errors import CocogError
@@ -94,6 +95,7 @@ def test_names_stay_text_and_too_few_answers_are_refused():
         fit(choices.take(np.arange(19)))
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_path):
     settings = "selection: {method: adaptive}\nanalysis: {draws: 50}"
     study = toy_study(tmp_path, "odd-one-out", settings)
@@ -112,6 +114,7 @@ def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_pat
 
 
 @pytest.mark.parametrize("aim", ["weights", "continua"])
+@pytest.mark.usefixtures("short_chains")
 def test_the_example_studies_run(tmp_path, aim):
     shutil.copy(ROOT / "experiments" / f"adaptive-{aim}.yaml", tmp_path / "study.yaml")
     study = Study.open(tmp_path)
@@ -128,3 +131,12 @@ def test_the_example_studies_run(tmp_path, aim):
     assert ("weights" if aim == "weights" else "pse") in chosen[0]
     assert chosen[-1]["uncertainty"] < 0.75 * chosen[0]["uncertainty"]
     assert len(decisions) == 60 if aim == "weights" else len(decisions) < 140
+
+
+@pytest.mark.slow
+def test_the_spread_between_identical_people_is_not_taken_as_measured():
+    same = Belief(typical(6).mean, 1e-9 * np.eye(14))
+    choices, _ = crowd("odd-one-out", 6, 80, same)
+    about = {"held_out": np.zeros(len(choices), bool), "space": "", "simulated": True, "seed": 0}
+    weights = fit_weights(choices, CONCEPTS, list("abcdef"), **about).summary()["weights"]
+    assert all(one["spread"] > 0.05 and one["reliability"] < 0.5 for one in weights.values())

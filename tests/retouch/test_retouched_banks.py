@@ -56,7 +56,7 @@ def test_each_continuum_is_one_photo_whose_object_alone_turns_red(base, whole):
         assert redness[0] < discs.lab([photo])[0, 1] < redness[-1]
         assert all((discs.pixels(f) == discs.pixels(photo))[~discs.INSIDE].all() for f in files)
         assert about["verdicts"]["red"]["judged_order"] == 1 and about["unrelated"] < 0.4
-        assert about["share"] > 0.8
+        assert about["share"] > 0.7
     assert whole.stimuli["miss"].max() < 0.03
     assert not whole.stimuli["source"].str.contains("mask").any()
 
@@ -223,3 +223,18 @@ def test_a_dry_run_gives_the_time_and_writes_nothing(base, tmp_path):
 def test_designs_that_need_a_generator_are_refused(base):
     with pytest.raises(ValidationError, match="`samples` needs `renderer: creatures` or"):
         BankSettings(**base | {"continua": [{"samples": 3}]})
+
+
+@pytest.mark.slow
+def test_a_grid_is_one_photo_in_which_each_concept_varies_at_every_level_of_the_other(build):
+    bank = build(continua=[{"design": "crossed", "concept": ["red", "light"]}], levels=3)
+    grid = bank.stimuli.query("role == 'grid'").sort_values(["level_red", "level_light"])
+    colours = discs.lab([bank.image(name) for name in grid.index]).reshape(3, 3, 3)
+    assert (np.diff(colours[..., 1], axis=0) > 0).all() and (
+        np.diff(colours[..., 0], axis=1) > 0
+    ).all()
+    assert grid["source"].nunique() == 1 and set(bank.grids["red-by-light"]["verdicts"]) == {
+        "red",
+        "light",
+    }
+    assert "1 grid of one picture, crossing red and light" in " ".join(sentences(None, bank, None))

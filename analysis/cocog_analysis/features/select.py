@@ -17,14 +17,7 @@ from cocog_stim.core.progress import log
 from cocog_stim.io.files import read_versioned, write_json
 from cocog_stim.io.pages import write_page
 from cocog_stim.io.users.similarities import Similarities, read_similarities
-from cocog_stim.io.users.tables import Table
-from cocog_stim.io.users.trials import (
-    answered_main_trials,
-    flagged,
-    read_trials,
-    table_choices,
-    trial_form,
-)
+from cocog_stim.io.users.trials import read_trials, some_stimuli, table_answers
 
 FEWEST_SWEEPS, MOST_SWEEPS = 10, 10_000_000
 _FORMAT = "cocog-features"
@@ -40,6 +33,8 @@ def select_features(
     frequencies: Path | str | None = None,
     scale: tuple[float, float] = (0, 1),
     dissimilarities: bool = False,
+    both_orders: bool = False,
+    columns: Sequence[str] = (),
     prior: PriorName = "learned",
     sweeps: int | None = None,
     seed: int = 0,
@@ -55,6 +50,8 @@ def select_features(
         frequencies: How often each feature was listed. Of equal features the commonest is kept.
         scale: The ends of the rating scale.
         dissimilarities: Whether larger values mean less alike.
+        both_orders: Whether to average the two halves of a matrix however much they differ.
+        columns: In a long table of features, the stimulus, the feature and any value.
         prior: `learned`, or `paper` to fix noise, inclusion rate and weights as the paper does.
         sweeps: The length of each chain. By default they run until they agree.
         seed: The seed of every random draw.
@@ -62,25 +59,30 @@ def select_features(
     Returns:
         The fit, with each feature's probability in `inclusion`.
 
-    Example:
+    Examples:
         >>> fit = cocog.select_features("features.csv", similarities="ratings.csv")
         >>> max(fit.inclusion, key=fit.inclusion.get)
         'pet'
     """
     if bool(similarities) == bool(trials):
         raise CocogError("Give either --similarities or --trials.")
-    if trials and (prior != "learned" or dissimilarities or tuple(scale) != (0, 1)):
+    if trials and (prior != "learned" or dissimilarities or both_orders or tuple(scale) != (0, 1)):
         raise CocogError(
-            "--prior, --scale and --dissimilarities are for similarities. "
+            "--prior, --scale, --both-orders and --dissimilarities are for similarities. "
             "Leave them out with --trials."
         )
     if sweeps is not None and not FEWEST_SWEEPS <= sweeps <= MOST_SWEEPS:
         raise CocogError(f"--sweeps must be from {FEWEST_SWEEPS} to {MOST_SWEEPS}.")
-    table = read_features(Path(features), threshold)
+    table = read_features(Path(features), threshold, columns)
     fitting: Callable[..., FeatureFit]
     if similarities:
         paths = [similarities] if isinstance(similarities, Path | str) else similarities
-        rated = read_similarities([*map(Path, paths)], scale=scale, dissimilarities=dissimilarities)
+        rated = read_similarities(
+            [*map(Path, paths)],
+            scale=scale,
+            dissimilarities=dissimilarities,
+            both_orders=both_orders,
+        )
         if rated.raters > 1:
             log.info("Averaged the ratings of %d raters.", rated.raters)
         table = table.facing(rated.names)
@@ -90,17 +92,17 @@ def select_features(
             fit_similarities, rated.matrix, values, prior=prior, simulated=rated.simulated
         )
     elif trials:
-        answers = read_trials(Path(trials))
-        if trial_form(answers) == "tidy":
-            answers = answered_main_trials(answers)
-        shown = [answers.text(name) for name in ("a", "option_1") if answers.has(name)]
-        table = table.facing(set().union(*shown))
+        recorded = read_trials(Path(trials))
+        table = table.facing(some_stimuli(recorded))
+        answers = table_answers(recorded, table.stimuli)
+        if answers.rankings is not None:
+            log.warning("The model takes a ranking's pairs as independent, so it is too certain.")
         fitting = partial(
             fit_choices,
-            table_choices(answers, table.stimuli),
+            answers.choices,
             table.values,
-            simulated=bool(flagged(answers, "simulated").any()),
-            adaptive=_adaptive(answers),
+            adaptive=answers.adaptive,
+            simulated=answers.simulated,
         )
     listed = read_frequencies(Path(frequencies), table.names) if frequencies else None
     if out is not None:
@@ -111,12 +113,6 @@ def select_features(
         fit.save(out)
         write_page(Path(out) / "report.html", "Feature model", section(fit))
     return fit
-
-
-def _adaptive(trials: Table) -> np.ndarray | None:
-    if not trials.has("selected_by"):
-        return None
-    return trials.text("selected_by").str.casefold().str.contains("adaptive").to_numpy(dtype=bool)
 
 
 def _claim(folder: Path) -> None:

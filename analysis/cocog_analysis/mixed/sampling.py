@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -48,6 +48,19 @@ class Posterior:
         few = bool(self.diverging.mean() <= MAX_DIVERGING)
         return self.max_rhat <= MAX_RHAT and self.min_ess >= MIN_ESS and few
 
+    def predictions(self, count: int = 300) -> Iterator[np.ndarray]:
+        """The model's choice probabilities (cells, options) in so many evenly spread draws."""
+        for n in np.linspace(0, self.diverging.size - 1, count).astype(int):
+            at = divmod(n, self.draws)
+            yield self.model.chances({name: draws[at] for name, draws in self.named.items()})
+
+    def save(self, path: Path, simulated: bool) -> None:
+        """As netCDF, under the names that the PyMC model has."""
+        terms = [*self.model.terms, *self.model.lapse]
+        coords = {f"{term.name}_of": list(map(str, term.labels)) for term in terms}
+        dims = {term.name: [f"{term.name}_of"] for term in terms}
+        save_netcdf(self.as_arviz(self.named, simulated, coords=coords, dims=dims), path)
+
     def caution(self, text: str) -> str:
         remedy = f"do not rely on it; set analysis.draws above {self.draws}"
         return text if self.converged else f"The fit has not converged, so {remedy}. {text}"
@@ -62,7 +75,7 @@ class Posterior:
         return data
 
 
-def sample(model: Model, draws: int | None, seed: int) -> Posterior:
+def sample(model: Model, draws: int | None, seed: int, doing: str = "Sampling") -> Posterior:
     """Without `draws`, chains that do not agree are made longer, up to `MOST_DRAWS`."""
     density, each = Density(model), draws or DRAWS
     expand: Callable[..., Any] = lambda *_: lambda point: {"point": point}  # noqa: E731
@@ -72,11 +85,11 @@ def sample(model: Model, draws: int | None, seed: int) -> Posterior:
     )
     points, diverging = np.empty((CHAINS, 0, density.size)), np.empty((CHAINS, 0), bool)
     while True:
-        log.info("Sampling on, as the chains do not agree yet" if points.size else "Sampling")
+        log.info("Sampling on, as the chains do not agree yet" if points.size else doing)
         run = nutpie.sample(
             compiled,
             draws=each,
-            tune=max(250, each * 2 // 5),
+            tune=max(200, each * 3 // 10),
             chains=CHAINS,
             seed=derive_seed(seed, "nuts", points.shape[1]),
             target_accept=0.85,

@@ -33,7 +33,7 @@ from cocog_stim.choice.scores import losses, triplet_groups
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log, track
 from cocog_stim.core.seeds import derive_seed, generator
-from cocog_stim.io.users.trials import flagged, read_trials, table_choices
+from cocog_stim.io.users.trials import read_trials, table_answers
 from cocog_stim.spaces.stimuli import read_array
 
 FEWEST_TRIPLETS = 20
@@ -56,17 +56,17 @@ def replay_files(embedding: Path, population: Path, trials: Path, *, seed: int) 
     check_size(concepts.shape[1], embedding)
     if not concepts.any():
         raise CocogError(f"{embedding} holds only zeros. Name a matrix of concepts.")
-    tables = [read_trials(path) for path in (population, trials)]
-    others, people = (table_choices(table, len(concepts)) for table in tables)
-    for path, choices in ((population, others), (trials, people)):
+    paths = population, trials
+    earlier, own = (table_answers(read_trials(path), len(concepts)) for path in paths)
+    others, people = earlier.choices, own.choices
+    for path, choices in zip(paths, (others, people), strict=True):
         if choices.participants is None or (choices.votes.sum(axis=1) != 1).any():
             raise CocogError(f"{path} needs a `participant` column, and one answer in each row.")
     if others.task != people.task:
         raise CocogError(f"{population} is {others.task}, but {trials} is {people.task}.")
-    simulated = [bool(flagged(table, "simulated").any()) for table in tables]
-    if simulated[0] != simulated[1]:
+    if earlier.simulated != own.simulated:
         raise CocogError(f"Only one of {population} and {trials} is simulated. Use one kind.")
-    return replay(concepts, others, people, seed=seed).summary(seed) | {"simulated": simulated[1]}
+    return replay(concepts, others, people, seed=seed).summary(seed) | {"simulated": own.simulated}
 
 
 def replay(
@@ -101,7 +101,11 @@ def replay(
         _person(concepts, prior, one, folds, most, derive_seed(seed, "person", number))
         for number, one in enumerate(track(enough, f"Replaying {len(enough)} people"))
     ]
-    return Curves(*(np.array(part) for part in zip(*curves, strict=True)))
+    means = [
+        [part.mean(axis=0) for part in (one.adaptive, one.random, one.pools)] for one in curves
+    ]
+    adaptive, random, pools = map(np.array, zip(*means, strict=True))
+    return Curves(adaptive, random, pools, curves[0] if len(curves) == 1 else None)
 
 
 def sideless_prior(concepts: np.ndarray, population: Choices, seed: int) -> Belief:
@@ -138,8 +142,8 @@ def _calibrated(concepts: np.ndarray, population: Choices) -> np.ndarray:
 
 def _person(
     concepts: np.ndarray, prior: Belief, person: Choices, folds: int, most: int, seed: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """One person's two curves and pool size. Repeats of a triplet stay on one side of a split."""
+) -> Curves:
+    """One person's curves for each split. Repeats of a triplet stay on one side of a split."""
     rng, groups = generator(seed, "splits"), triplet_groups(person)
     fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
     adaptive, random, sizes = [], [], []
@@ -153,7 +157,8 @@ def _person(
             picked = answers_of(person, concepts, rng.permutation(pool)[: COUNTS[-1]])
             random.append(learning_curve(prior, picked, held_out, COUNTS))
         sizes.append(len(pool))
-    return np.mean(adaptive, axis=0), np.mean(random, axis=0), float(np.mean(sizes))
+    orders = np.reshape(random, (folds, _ORDERS, -1))
+    return Curves(np.array(adaptive), orders.mean(axis=1), np.array(sizes))
 
 
 def adaptive_picks(
