@@ -1,13 +1,15 @@
-"""Browser sessions. Run from the checkout, on Linux with chromium:
+"""Browser sessions. Run from the checkout, on Linux with chromium and Xvfb:
 
-    python benchmarks/browser.py [fixed] [adaptive] [kills] [delay] [keys]
+    python benchmarks/browser.py [fixed] [adaptive] [kills] [delay] [keys] [same]
 
 `fixed` and `adaptive` time acknowledgements under a crowd; `kills` kills the server 100 times;
-`delay` times the gaps between trials on a slow network; `keys` times injected key presses.
+`delay` times the gaps between trials on a slow network; `keys` times injected key presses;
+`same` compares one participant in the PsychoPy window and in the browser.
 Everything stays on loopback.
 """
 
 import asyncio
+import ctypes
 import json
 import os
 import random
@@ -17,7 +19,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +29,7 @@ import numpy as np
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from browsing import APPARATUS, LAPTOP, Visitor, message, open_chromium
+from screen import open_screen
 from toy import logged, toy_study
 
 SECONDS, PACE = 40, 2.0
@@ -211,12 +214,36 @@ new MutationObserver(() => {
 """
 
 
+@contextmanager
+def keyboard(name: str) -> Iterator[Callable[[str], float]]:
+    """Press keys at an X server. A press returns its time in milliseconds."""
+    x11, xtest = ctypes.CDLL("libX11.so.6"), ctypes.CDLL("libXtst.so.6")
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    display = ctypes.c_void_p(x11.XOpenDisplay(name.encode()))
+
+    def press(key: str) -> float:
+        for down in (True, False):
+            xtest.XTestFakeKeyEvent(display, x11.XKeysymToKeycode(display, ord(key)) & 255, down, 0)
+        when = 1000 * time.time()
+        x11.XFlush(display)
+        return when
+
+    yield press
+    x11.XCloseDisplay(display)
+
+
 def sit(folder: Path, latency: int) -> tuple[np.ndarray, np.ndarray]:
     """Milliseconds from each key to the next pictures, and each reaction time's error."""
     settings = "session: {fixation: 0, practice: false, break_every: 0, repeats: 1}"
     study, rng, pressed = toy_study(folder, settings=settings, continua=12), random.Random(0), []
-    with running("-m", "cocog", "serve", folder, "--port") as port, open_chromium() as browser:
-        context = browser.new_context(**LAPTOP)
+    with (
+        running("-m", "cocog", "serve", folder, "--port") as port,
+        open_screen(folder) as screen,
+        open_chromium(headless=False, env=screen.environment) as browser,
+        keyboard(screen.display) as press,
+    ):
+        screen.do("mousemove", 300, 300)  # with no window manager, keys go where the pointer is
+        context = browser.new_context(no_viewport=True)
         context.add_init_script(_WATCH)
         person = Visitor(context, f"http://127.0.0.1:{port}/")
         devtools = context.new_cdp_session(person.page)
@@ -226,8 +253,7 @@ def sit(folder: Path, latency: int) -> tuple[np.ndarray, np.ndarray]:
         while person.reach(None) == "trial":
             person.page.eval_on_selector("main", "stage => stage.dataset.answered = 1")
             time.sleep(rng.uniform(0.3, 0.5))
-            pressed.append(1000 * time.time())
-            person.page.keyboard.press("1")
+            pressed.append(press("1"))
         onsets = np.array(person.page.evaluate("changes")[::2])
     errors = 1000 * study.trials()["rt"].to_numpy() - (pressed - onsets)
     return onsets[1:] - pressed[:-1], errors
@@ -248,8 +274,26 @@ def keys(folder: Path) -> None:
     print(f"{len(errors)} keys: median error {median:.1f} ms, worst {worst:.1f} ms (target: 16.7)")
 
 
+def same(folder: Path) -> None:
+    settings = "session: {fixation: 0, feedback: 0, repeats: 1}"
+    lab, web = (toy_study(folder / name, "odd-one-out", settings) for name in ("lab", "web"))
+    with open_screen(folder) as screen:
+        child = screen.start("run", lab.folder, "--participant", "007", "--windowed")
+        while child.poll() is None:
+            screen.do("key", "space", "2", "sleep", 0.1)
+    with running("-m", "cocog", "serve", web.folder, "--port") as port, open_chromium() as browser:
+        link = f"http://127.0.0.1:{port}/?participant=007"
+        Visitor(browser.new_context(**LAPTOP), link).go(key="2")
+    one, other = lab.trials(), web.trials()
+    differing = [name for name in one if not one[name].equals(other[name])]
+    print(
+        f"{len(one)} and {len(other)} trials, of {one.shape[1]} columns. These differ: {differing}"
+    )
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["fixed", "adaptive", "kills", "delay", "keys"]:
+    parts = {part.__name__: part for part in (fixed, adaptive, kills, delay, keys, same)}
+    for part in sys.argv[1:] or parts:
         with TemporaryDirectory() as scratch:
-            {f.__name__: f for f in (fixed, adaptive, kills, delay, keys)}[part](Path(scratch))
+            parts[part](Path(scratch))
         print(f"  load over the last minute: {os.getloadavg()[0]:.1f}", flush=True)

@@ -59,7 +59,7 @@ def freeze(folder: Path, config: StudyConfig, experiment: Experiment, planned: i
     worded = _TEXT.format(
         title=config.title or folder.resolve().name,
         time=time[:10],
-        before=f"{before} participants had begun by then." if before else "Nobody had begun.",
+        before=f"Participants who had begun by then: {before}." if before else "Nobody had begun.",
         participants=participants,
         task=task.description,
         conditions=f"Each person is in one of the conditions {groups}." if groups else "",

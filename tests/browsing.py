@@ -88,11 +88,11 @@ class Caller:
 
 
 @contextmanager
-def open_chromium():
+def open_chromium(**options):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), **options)
         yield browser
         browser.close()
 
