@@ -1,4 +1,4 @@
-// The course of one trial. Its onset is the time of the frame that first holds the pictures, and
+// The course of one trial. Its onset is when the frame that first holds the pictures is drawn, and
 // its answer's time is the event's own.
 
 import { nextFrame } from "./apparatus.js";
@@ -87,13 +87,14 @@ export async function ask(stage, look, period, loaded) {
   while (!(ready && frames.reached(start + 1000 * look.fixation))) await frames.next();
   await settled;
   stage.phase = "stimuli";
-  onset = frames.time;
+  const first = frames.time;
+  onset = performance.now(); // if the frame is late, its own time is from before it could be drawn
   deadline = onset + 1000 * (look.timeLimit ?? Infinity);
   listen(stage, look, heard, listening);
   entries?.field.focus();
   while (!press && frames.time <= deadline) {
     await frames.next();
-    if (look.duration && !offset && frames.reached(onset + 1000 * look.duration)) {
+    if (look.duration && !offset && frames.reached(first + 1000 * look.duration)) {
       stage.phase = "outlines";
       offset = frames.time;
     }
@@ -106,7 +107,7 @@ export async function ask(stage, look, period, loaded) {
     typed: entries?.all,
     details: {
       onset: seconds(onset),
-      shown: offset ? seconds(offset - onset) : null,
+      shown: offset ? seconds(offset - first) : null,
       frames: frames.count,
       late_frames: frames.late,
       input: press?.input,
