@@ -19,8 +19,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -214,33 +214,54 @@ new MutationObserver(() => {
 """
 
 
-@contextmanager
-def keyboard(name: str) -> Iterator[Callable[[str], float]]:
-    """Press keys at an X server. A press returns its time in milliseconds."""
-    x11, xtest = ctypes.CDLL("libX11.so.6"), ctypes.CDLL("libXtst.so.6")
-    x11.XOpenDisplay.restype = ctypes.c_void_p
-    display = ctypes.c_void_p(x11.XOpenDisplay(name.encode()))
+_FIRST_PICTURE = """image => {
+  const {x, y, width, height} = image.getBoundingClientRect();
+  return [screenX + x + width / 2, screenY + outerHeight - innerHeight + y + height / 2];
+}"""
 
-    def press(key: str) -> float:
+
+class Desk:
+    """The keyboard and the pixels of an X server. Times are in milliseconds."""
+
+    def __init__(self, name: str) -> None:
+        self.x11, self.xtest = ctypes.CDLL("libX11.so.6"), ctypes.CDLL("libXtst.so.6")
+        self.x11.XOpenDisplay.restype = self.x11.XGetImage.restype = ctypes.c_void_p
+        self.display = ctypes.c_void_p(self.x11.XOpenDisplay(name.encode()))
+
+    def close(self) -> None:
+        self.x11.XCloseDisplay(self.display)
+
+    def press(self, key: str) -> float:
+        code = self.x11.XKeysymToKeycode(self.display, ord(key)) & 255
         for down in (True, False):
-            xtest.XTestFakeKeyEvent(display, x11.XKeysymToKeycode(display, ord(key)) & 255, down, 0)
+            self.xtest.XTestFakeKeyEvent(self.display, code, down, 0)
         when = 1000 * time.time()
-        x11.XFlush(display)
+        self.x11.XFlush(self.display)
         return when
 
-    yield press
-    x11.XCloseDisplay(display)
+    def turns(self, x: int, y: int, grey: bool) -> float:
+        """When a pixel is next seen to be the ground's grey, or not to be."""
+        root, planes = self.x11.XDefaultRootWindow(self.display), ctypes.c_ulong(0xFFFFFF)
+        for _ in range(5000):
+            image = ctypes.c_void_p(self.x11.XGetImage(self.display, root, x, y, 1, 1, planes, 2))
+            colour = self.x11.XGetPixel(image, 0, 0) & 0xFFFFFF
+            self.x11.XDestroyImage(image)
+            if (colour == 0x808080) == grey:
+                return 1000 * time.time()
+            time.sleep(0.001)
+        raise TimeoutError
 
 
-def sit(folder: Path, latency: int) -> tuple[np.ndarray, np.ndarray]:
-    """Milliseconds from each key to the next pictures, and each reaction time's error."""
-    settings = "session: {fixation: 0, practice: false, break_every: 0, repeats: 1}"
-    study, rng, pressed = toy_study(folder, settings=settings, continua=12), random.Random(0), []
+def sit(folder: Path, latency: int, fixation: float) -> dict[str, np.ndarray]:
+    """When each trial was `drawn` and `pressed`, its logged `rt`, and when it `lit` the screen."""
+    settings = f"session: {{fixation: {fixation}, practice: false, break_every: 0, repeats: 1}}"
+    study, rng = toy_study(folder, settings=settings, continua=12), random.Random(0)
+    pressed, lit = [], []
     with (
         running("-m", "cocog", "serve", folder, "--port") as port,
         open_screen(folder) as screen,
         open_chromium(headless=False, env=screen.environment) as browser,
-        keyboard(screen.display) as press,
+        closing(Desk(screen.display)) as desk,
     ):
         screen.do("mousemove", 300, 300)  # with no window manager, keys go where the pointer is
         context = browser.new_context(no_viewport=True)
@@ -252,15 +273,20 @@ def sit(folder: Path, latency: int) -> tuple[np.ndarray, np.ndarray]:
         devtools.send("Network.emulateNetworkConditions", slow | {"latency": latency})
         while person.reach(None) == "trial":
             person.page.eval_on_selector("main", "stage => stage.dataset.answered = 1")
+            x, y = map(round, person.page.eval_on_selector("img", _FIRST_PICTURE))
             time.sleep(rng.uniform(0.3, 0.5))
-            pressed.append(press("1"))
-        onsets = np.array(person.page.evaluate("changes")[::2])
-    errors = 1000 * study.trials()["rt"].to_numpy() - (pressed - onsets)
-    return onsets[1:] - pressed[:-1], errors
+            pressed.append(desk.press("1"))
+            if fixation and len(pressed) < 60:
+                desk.turns(x, y, grey=True)
+                lit.append(desk.turns(x, y, grey=False))
+        drawn = person.page.evaluate("changes")[::2]
+    times = {"drawn": drawn, "pressed": pressed, "lit": lit, "rt": 1000 * study.trials()["rt"]}
+    return {name: np.array(values) for name, values in times.items()}
 
 
 def delay(folder: Path) -> None:
-    quick, slow = (np.percentile(sit(folder / str(ms), ms)[0], [50, 100]) for ms in (0, 300))
+    runs = (sit(folder / str(latency), latency, fixation=0) for latency in (0, 300))
+    quick, slow = (np.percentile(one["drawn"][1:] - one["pressed"][:-1], [50, 100]) for one in runs)
     print(
         f"From a key to the next pictures, with no fixation and 300 ms of delay: median "
         f"{slow[0]:.0f} ms, longest {slow[1]:.0f} ms; {(slow / quick).round(2)} times those with "
@@ -269,9 +295,14 @@ def delay(folder: Path) -> None:
 
 
 def keys(folder: Path) -> None:
-    errors = np.abs(sit(folder, 0)[1])
-    median, worst = np.percentile(errors, [50, 100])
-    print(f"{len(errors)} keys: median error {median:.1f} ms, worst {worst:.1f} ms (target: 16.7)")
+    run = sit(folder, 0, fixation=0.3)
+    for name, onsets in [("drawing", run["drawn"][1:60]), ("the screen's pixels", run["lit"])]:
+        errors = np.abs(run["rt"][1:60] - (run["pressed"][1:60] - onsets))
+        median, worst = np.percentile(errors, [50, 100])
+        print(
+            f"Reaction time against {name} to key: median error {median:.1f} ms, "
+            f"{median * 0.06:.2f} frames; worst {worst:.1f} ms (target: median under 1 frame)"
+        )
 
 
 def same(folder: Path) -> None:

@@ -19,6 +19,7 @@ from cocog_run.frontends.web.messages import Arrival, Delivery
 from cocog_run.frontends.web.server.limits import MAX_BODY, Refusal
 from cocog_run.frontends.web.server.lobby import Lobby
 from cocog_run.frontends.web.server.overview import finished_ids, overview
+from cocog_run.frontends.web.server.pauses import collecting_when_quiet
 from cocog_run.frontends.web.site import Site
 from cocog_run.frontends.web.turns import Impossible
 from cocog_run.session.enrolment import alone
@@ -121,7 +122,8 @@ class Server:
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
-        self._uvicorn.run([self._listener])
+        with collecting_when_quiet(self.lobby.last_heard):
+            self._uvicorn.run([self._listener])
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True

@@ -41,6 +41,9 @@ class Lobby:
         for seat in [*self.seats.values(), *self._previews.values()]:
             seat.unload()
 
+    def last_heard(self) -> float:
+        return max((seat.seen for seat in list(self.seats.values())), default=0)
+
     def state(self, seat: Seat) -> str:
         """How the session ended, or else `in progress` or `gone`."""
         silent = time.time() - seat.seen > 60 * self.site.online.expire_minutes
