@@ -10,9 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from cocog._advisers import Advisers
 from cocog._config import StudyConfig, read_config
+from cocog._freeze import departures
 from cocog_run.frontends.simulated import simulate
 from cocog_run.selection.methods import open_selector
+from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.enrolment import Experiment, Outcome, run_participant
 from cocog_run.session.log import Header
 from cocog_run.session.roster import log_files
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 
     from cocog_analysis.data.inputs import Inputs
     from cocog_analysis.pipeline import Results
+    from cocog_run.frontends.web.site import Site
 
 
 @dataclass(frozen=True)
@@ -174,7 +178,9 @@ class Study:
         """
         from cocog_analysis.pipeline import analyse
 
-        return analyse(self._inputs())
+        inputs = self._inputs()
+        inputs.recorded.problems.extend(departures(self.folder, self.config, inputs.bank))
+        return analyse(inputs)
 
     def _run_here(self, who: str, windowed: bool, visit: int, condition: str | None) -> Outcome:
         from cocog_run.frontends.psychopy.presenter import open_presenter
@@ -183,7 +189,15 @@ class Study:
         opener = partial(open_presenter, experiment.bank, windowed=windowed)
         return run_participant(experiment, who, opener, visit=visit, condition=condition)
 
-    def _experiment(self) -> Experiment:
+    def _site(self) -> "Site":
+        from cocog_run.frontends.web.site import Site
+
+        config, experiment = self.config, self._experiment(Advisers())
+        title = config.title or self.folder.resolve().name
+        return Site(self.folder, title, experiment, config.online)
+
+    def _experiment(self, advisers: Advisers | None = None) -> Experiment:
+        """Without shared `advisers`, each live session chooses its trials in its own process."""
         config, bank = self.config, self.bank
         if changed := _unbuilt(config, bank):
             log.warning(
@@ -193,19 +207,28 @@ class Study:
                 self.folder,
             )
 
-        def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
-            return open_selector(
-                plan,
-                bank,
-                config.selection,
-                study_folder=self.folder,
-                seed=derive_seed(header.seed, "selection", header.participant, header.visit),
-                live=not header.simulated,
-                simulated=header.simulated,
+        for departure in departures(self.folder, config, bank):
+            log.warning("%s", departure)
+        if config.selection.method == "fixed" and config.selection.trials:
+            log.warning(
+                "selection.trials has no effect with method: fixed. To shorten a fixed schedule, "
+                "lower session.repeats or set session.subset."
             )
 
+        def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
+            opened = open_selector(
+                plan,
+                bank,
+                SelectionSettings(**header.settings["selection"]),
+                study_folder=self.folder,
+                seed=derive_seed(header.seed, "selection", header.participant, header.visit),
+                live=not (advisers or header.simulated),
+                simulated=header.simulated,
+            )
+            return advisers.serving(opened) if advisers else opened
+
         recorded = {
-            "exclusions": config.analysis.exclusions.model_dump(),
+            "exclusions": config.analysis.exclusions.model_dump(mode="json"),
             "selection": config.selection.model_dump(mode="json"),
         }
         sessions = self.folder / "sessions"

@@ -1,11 +1,11 @@
-"""`cocog import` and `cocog export`."""
+"""`cocog import`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from cocog._output import AsJson, Folder, show, working
+from cocog._output import AsJson, show, working
 from cocog_stim.core.progress import log
 
 app = typer.Typer()
@@ -131,47 +131,6 @@ def import_(
         *(f"    {rows}: {reason}" for reason, rows in result["left_out"].items()),
     ]
     show("\n".join(lines), {**result, "out": str(out)}, as_json)
-
-
-@app.command()
-def export(
-    folder: Folder,
-    bids: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT", help="A new folder for a BIDS data set, with the pictures."),
-    ] = None,
-    conditions: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="A .csv or .xlsx conditions file for PsychoPy Builder. Pictures go beside it.",
-        ),
-    ] = None,
-    trials: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .xlsx file of tidy trials, with a codebook."),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write a study as a BIDS data set, a Builder conditions file or tidy trials."""
-    from cocog import Study
-    from cocog_analysis.export.study import export
-
-    with working():
-        inputs = Study.open(folder)._inputs()
-        written = export(inputs, bids=bids, conditions=conditions, trials=trials)
-    show("\n".join(map(_worded, written.values())), written, as_json)
-
-
-def _worded(written: dict[str, Any]) -> str:
-    if "rows" not in written:
-        who = "simulated observers" if written["simulated"] else "participants"
-        held = f"{written['trials']} trials by {written['participants']} {who}."
-    else:
-        held = f"{written['rows']} rows."
-        if first := written["practice_rows"]:
-            held += f" Selected rows: 0:{first} for the practice loop, {first}: for the main loop."
-    return f"Wrote {written['path']}: {held}"
 
 
 def _listed(text: str) -> tuple[str, ...]:

@@ -1,0 +1,35 @@
+"""Adaptive choices for many sessions at once, each within its deadline."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+
+import numpy as np
+
+from cocog_run.selection.adaptive.advice import Advice, Learner, NoAdvice, Observations
+from cocog_run.session.trials import Selector
+
+
+class Advisers:
+    """One queue for all sessions, where the lab gives each session a process."""
+
+    def __init__(self) -> None:
+        self._queue = ThreadPoolExecutor(1, "adviser")
+
+    @contextmanager
+    def serving(self, opened: AbstractContextManager[Selector]) -> Iterator[Selector]:
+        """Be the worker of a selector that is opened without one."""
+        with opened as selector:
+            if hasattr(selector, "_worker"):
+                selector._worker = self
+            yield selector
+
+    def advise(
+        self, learner: Learner, seen: Observations, allowed: np.ndarray, deadline: float
+    ) -> Advice:
+        advice = self._queue.submit(learner.advise, seen, allowed)
+        try:
+            return advice.result(deadline)
+        except TimeoutError:
+            advice.cancel()
+            raise NoAdvice("deadline") from None
