@@ -10,6 +10,7 @@ Everything stays on loopback.
 
 import asyncio
 import ctypes
+import gc
 import json
 import os
 import random
@@ -323,6 +324,7 @@ def same(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # or this script's own pauses would count as the server's
     parts = {part.__name__: part for part in (fixed, adaptive, kills, delay, keys, same)}
     for part in sys.argv[1:] or parts:
         with TemporaryDirectory() as scratch:
