@@ -30,7 +30,8 @@ def fetch() -> None:
         for name, package in PACKAGES.items():
             built = Path(folder, "node_modules", package, "dist", "index.browser.min.js")
             code = built.read_bytes().partition(b"//# sourceMappingURL")[0]  # which is on a CDN
-            (VENDOR / name).write_bytes(code)
+            if not (VENDOR / name).is_file() or (VENDOR / name).read_bytes() != code:
+                (VENDOR / name).write_bytes(code)
 
 
 class FetchJsPsych(BuildHookInterface):

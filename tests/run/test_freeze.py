@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from cocog import Study
 from toy import Scripted, toy_study
 
@@ -14,6 +16,7 @@ def edited(folder, settings):
     return Study.open(folder)
 
 
+@pytest.mark.slow
 def test_the_plan_is_written_once_and_each_departure_is_listed(tmp_path, cocog, monkeypatch):
     def departures():
         told = cocog("status", tmp_path, "--json").json["departures"]

@@ -60,6 +60,7 @@ def test_the_methods_tell_browser_sessions_from_lab_ones(folder):
         assert part in methods
 
 
+@pytest.mark.slow
 def test_so_does_the_report(folder, monkeypatch):
     cohort_under(folder, "browsers: [firefox]")
     monkeypatch.setattr("cocog_analysis.pipeline._fit", lambda context, summary: None)

@@ -39,6 +39,7 @@ def everything_in(folder):
 
 
 @pytest.mark.parametrize("selection", ["fixed", "adaptive, deadline: 30"])
+@pytest.mark.slow
 def test_the_browser_gets_the_trials_of_the_lab(tmp_path, selection):
     settings = f"selection: {{method: {selection}}}\n" + SHORT % ""
     lab, web = (small(tmp_path / name, settings, "odd-one-out") for name in ("lab", "web"))
@@ -50,6 +51,7 @@ def test_the_browser_gets_the_trials_of_the_lab(tmp_path, selection):
     assert set(web.trials()["browser"]) == {"Firefox"} and set(lab.trials()["browser"]) == {""}
 
 
+@pytest.mark.slow
 def test_dropped_doubled_and_late_requests_count_each_answer_once(tmp_path):
     study = small(tmp_path)
     with serving(study) as server:
@@ -194,6 +196,7 @@ def test_each_ending_has_its_own_exit_and_keeps_it(tmp_path, cocog):
     assert cocog("status", tmp_path, "--finished").out == f"{PID}a\n"
 
 
+@pytest.mark.slow
 def test_recruiters_ids_stand_in_one_table_and_forget_removes_a_person(tmp_path, cocog):
     study = small(tmp_path / "study", SHORT % "" + PROLIFIC)
     with serving(study) as server:

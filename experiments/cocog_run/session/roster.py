@@ -36,9 +36,9 @@ class Visit:
                 whole[path] = read_contents(path)
             except CocogError as error:
                 damaged[path] = error
-        for path, error in damaged.items():
+        for path, fault in damaged.items():
             if self.logs[path].token not in {self.logs[other].token for other in whole}:
-                raise error
+                raise fault
         longest = sorted(whole, key=lambda path: len(whole[path].times))
         counted = {self.logs[path].token: path for path in longest}.values()
         for path, contents in whole.items():
