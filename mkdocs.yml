@@ -2,7 +2,7 @@ site_name: cocog-stim
 site_description: Psychophysics on human concepts
 use_directory_urls: false  # so that site/index.html opens without a server
 exclude_docs: |
-  make_pages.py
+  *.py
   __pycache__/
 
 theme:
@@ -48,7 +48,10 @@ nav:
           - guides/priors.md
       - Collect answers:
           - guides/power.md
+          - guides/freeze.md
           - guides/sessions.md
+          - guides/online.md
+          - guides/hosts.md
           - guides/adaptive.md
           - guides/feature-tasks.md
       - Analyse and share:
@@ -77,6 +80,7 @@ nav:
           - results/features.md
           - results/adaptive.md
           - results/lab.md
+          - results/browser.md
           - results/tables.md
   - Reference:
       - study-yaml.md

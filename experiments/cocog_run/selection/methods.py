@@ -1,6 +1,6 @@
 """Put a session's selector together from its plan, its bank and the study's settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from cocog_run.selection.adaptive.weights import WeightLearner
 from cocog_run.selection.adaptive.worker import Worker
 from cocog_run.selection.fixed import Schedule
 from cocog_run.selection.settings import SelectionSettings
+from cocog_run.session.schedule import trial_groups
 from cocog_run.session.trials import Answered, Selector, Trial
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
@@ -52,11 +53,11 @@ def open_selector(
             "Set it to fixed."
         )
     main = [trial for trial in plan if trial.kind == "main"]
+    aim = settings.aim or default_aim(bank, trial_groups(bank)[[trial.name for trial in main]])
     plan = _shortened(plan, settings.trials)
     on_grids = set(bank.trials.index[bank.trials["continuum"].isin(bank.grids)])
     crossed = [trial for trial in main if trial.name in on_grids]
     main = [trial for trial in main if trial.name not in on_grids]
-    aim = settings.aim or (CHOICE_TASKS[bank.task].aim if main else "difference")
     if not (crossed if aim == "difference" else main):
         raise CocogError(
             f"study.yaml, selection.aim: the session has no trials for the aim {aim}. Only a "
@@ -91,6 +92,12 @@ def open_selector(
             "The log gives the reason for each.",
             session.fallbacks,
         )
+
+
+def default_aim(bank: Bank, groups: Iterable[str]) -> str:
+    """What a session with this share of the bank learns, unless `selection.aim` says."""
+    only_grids = bank.grids and set(groups) <= set(bank.grids)
+    return "difference" if only_grids else CHOICE_TASKS[bank.task].aim
 
 
 class _PriorKeeper:

@@ -35,7 +35,7 @@ def methods_text(
     parts = {
         "Participants": participants.sentences(trials, headers, inputs.settings.exclusions),
         "Stimuli": stimuli.sentences(trials, bank, space),
-        "Procedure": procedure.sentences(trials, headers),
+        "Procedure": procedure.sentences(trials, headers, bank),
         "Analysis": [entered, *fitted],
     }
     text = "\n\n".join(f"{title}. {' '.join(part)}" for title, part in parts.items())

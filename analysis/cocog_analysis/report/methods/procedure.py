@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from cocog_analysis.report.methods.wording import counted, joined, spread
+from cocog_run.selection.methods import default_aim
 from cocog_run.session.log import Header
 from cocog_run.session.session import PAGE_BREAK
 from cocog_run.settings import SessionSettings
-from cocog_stim.tasks import CHOICE_TASKS, TASKS
+from cocog_stim.bank.store import Bank
+from cocog_stim.tasks import TASKS
 
 _TEXTS = ("instructions", "question")
 _DEVICES = (  # in the lab, and in a browser
@@ -24,7 +26,7 @@ _AIMS = {
 }
 
 
-def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
+def sentences(trials: pd.DataFrame, headers: Sequence[Header], bank: Bank | None) -> Iterator[str]:
     yield f"The task was to {joined(TASKS[task].description for task in trials['task'].unique())}."
     kinds = pd.crosstab(trials["participant"], trials["kind"])
     seen = [
@@ -34,7 +36,7 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
     over = f", in {spread(visits)} visits" if visits.max() > 1 else ""
     yield f"Each participant contributed {joined(seen)} trials{over}."
     if (trials["selected_by"] == "adaptive").any():
-        yield from _selection(trials["selected_by"].value_counts(), headers)
+        yield from _selection(trials["selected_by"].value_counts(), headers, bank)
     if headers:
         yield from _wording(headers)
         yield from _conditions(headers)
@@ -50,11 +52,11 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header]) -> Iterator[str]:
         yield f"A frame was late in {(late > 0).sum():,} of {counted(len(late), 'trial')}."
 
 
-def _selection(counts: pd.Series, headers: Sequence[Header]) -> Iterator[str]:
+def _selection(counts: pd.Series, headers: Sequence[Header], bank: Bank | None) -> Iterator[str]:
     aims = [
-        _AIMS[selection["aim"] or CHOICE_TASKS[header.task].aim]
+        _AIMS[selection["aim"] or default_aim(bank, header.groups)]
         for header in headers
-        if (selection := header.settings.get("selection", {})).get("method") == "adaptive"
+        if (selection := header.settings.get("selection", {})).get("method") == "adaptive" and bank
     ]
     aim = f", to learn about {joined(aims, 'or')}" if aims else ""
     adaptive = counted(counts["adaptive"], "trial was", "trials were")
