@@ -42,7 +42,7 @@ def text_of(study, bank=None, **summary):
 
 
 def with_recipe(bank, **recipe):
-    recipe = {"seed": 5, "space": "things-small", "tolerance": 0.15, **recipe}
+    recipe = {"seed": 5, "space": "things-small", "images": "photos", "tolerance": 0.15, **recipe}
     details = {"backbone": "dinov2-small", "hashes": {"space": "ab" * 32}, "pool": 302}
     return replace(bank, manifest={**bank.manifest, **details, "recipe": recipe})
 

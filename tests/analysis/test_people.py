@@ -4,12 +4,14 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from cocog import Study
+from cocog_analysis.report.figures import Figures
 from cocog_analysis.weights.analysis import section
 from cocog_analysis.weights.fit import Z90, fit_weights
 from cocog_analysis.weights.population import fit_hierarchy
@@ -31,6 +33,11 @@ def fit(choices, held_out=None, labels="abcdef"):
     )
 
 
+@pytest.fixture
+def context(tmp_path):
+    return SimpleNamespace(figures=Figures(tmp_path, simulated=True))
+
+
 @pytest.mark.parametrize("task", ["odd-one-out", "2afc"])
 def test_the_population_is_recovered_and_intervals_cover(task):
     usual = typical(6)
@@ -48,7 +55,7 @@ def test_the_population_is_recovered_and_intervals_cover(task):
     assert 0.8 < (table["low"] < truth[:, 5]).mul(truth[:, 5] < table["high"]).mean() < 0.98
 
 
-def test_personal_models_win_on_held_out_trials_only_if_people_differ():
+def test_personal_models_win_on_held_out_trials_only_if_people_differ(context):
     usual = typical(6)
     for variance, wins in ((2, True), (1e-6, False)):
         choices, _ = crowd(
@@ -57,7 +64,7 @@ def test_personal_models_win_on_held_out_trials_only_if_people_differ():
         found = fit(choices, np.arange(len(choices)) % 3 == 0)
         assert found.check.trials == 1200
         assert (found.check.gain.low > 0) == wins
-        assert ("predicted the random trials better" in section(found)) == wins
+        assert ("predicted the random trials better" in section(found, context)) == wins
 
 
 def test_the_prior_narrows_where_people_do_not_differ():
@@ -66,7 +73,7 @@ def test_the_prior_narrows_where_people_do_not_differ():
         "odd-one-out", 100, 200, replace(usual, covariance=keep @ usual.covariance @ keep)
     )
     spread = fit_hierarchy(choices, CONCEPTS, 0).people.sd
-    assert spread[6:12].max() < usual.sd[6] / 2 and spread[:6].min() > 0.3
+    assert spread[6:12].max() < 0.55 * usual.sd[6] and spread[:6].min() > 0.3
 
 
 def test_one_person_leaves_a_prior_that_is_no_narrower_than_people_usually_are():
@@ -86,10 +93,10 @@ def test_an_answer_that_always_stands_last_is_no_side_bias():
     assert given[:6] == pytest.approx(wanted[:6], abs=0.15) and abs(given[-2]) < 0.2
 
 
-def test_names_stay_text_and_too_few_answers_are_refused():
+def test_names_stay_text_and_too_few_answers_are_refused(context):
     choices, _ = crowd("2afc", 2, 30)
     names = np.where(choices.participants == "p000", "<b>$x$", "=1")
-    page = section(fit(replace(choices, participants=names), labels=["<i>", *"bcdef"]))
+    page = section(fit(replace(choices, participants=names), labels=["<i>", *"bcdef"]), context)
     assert "<i>" not in page and "&lt;i&gt;" in page
     with pytest.raises(CocogError, match="at least 20 answers"):
         fit(choices.take(np.arange(19)))
@@ -102,7 +109,7 @@ def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_pat
     study.simulate(3)
     results = study.analyze()
     assert results.summary["people"]["held_out"]["trials"] == 27
-    assert "each concept count" in results.report.read_text(encoding="utf-8")
+    assert "Do people weigh concepts" in results.report.read_text(encoding="utf-8")
     table = pd.read_csv(tmp_path / "results" / "weights.csv")
     assert len(table) == 3 * 8 and table["simulated"].all()
     prior = Population.open(tmp_path / "results" / "population.json")

@@ -48,7 +48,6 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("session: {fixation: .nan}", "session.fixation"),
         ("session: {break_every: 1.000}", "ambiguous"),
         ("session: {keys: f}", "session.keys: a list belongs here"),
-        ("session: {size_degrees: 5}", "needs monitor.width_cm"),
         ("session: 5", "session: indented lines"),
         ("bank: {continua: [red, {cnt: 2}]}", "bank.continua[2]: unknown key 'cnt'"),
         ("seed: 1\nseed: 2", "line 2: the key 'seed' stands twice"),

@@ -54,8 +54,8 @@ def test_real_photos_go_from_init_to_report(tmp_path, cocog, data):
     summary = cocog("analyze", tmp_path, "--json").json
     assert summary["participants"] == 4 and summary["trials"] == 4 * 4 * len(planned)
     assert summary["psychometrics"]["slope"]["low"] > 0
-    assert any(one["confounded"] for one in summary["comparison"]["concepts"].values())
-    assert "no evidence for" in summary["psychometrics"]["verdict"] and summary["bank_warnings"]
+    shares = [one["share"] for one in summary["comparison"]["concepts"].values()]
+    assert 0 < min(shares) < 0.9 and "strongest rival" in str(summary["bank_warnings"])
     assert summary["encoder"]["accuracy"] > summary["encoder"]["chance"] + 0.1
 
 

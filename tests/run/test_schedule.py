@@ -61,4 +61,4 @@ def test_conditions_and_subsets_are_balanced_and_kept_on_repeat_visits(tmp_path)
     assert again["continuum"].nunique() == 2 and again["condition"].nunique() == 1
     assert list(again.groupby("visit").size()) == [10, 10]
     assert study.config.session.under("fast", "2afc").duration == 0.1
-    assert study.config.session.under("slow").duration is None
+    assert study.config.session.under("slow", "2afc").duration is None

@@ -8,6 +8,7 @@ from cocog_run.selection.fixed import Schedule
 from cocog_run.session.session import Session
 from cocog_run.session.trials import Answered, Response, Trial
 from cocog_run.settings import SessionSettings
+from toy import toy_study
 
 
 @pytest.fixture
@@ -65,3 +66,9 @@ def test_one_condition_can_go_without_practice_feedback(read):
     assert Session(Schedule([]), told).feedback(answer)
     assert not Session(Schedule([]), untold).feedback(answer)
     assert "feedback" not in untold.text.after_practice
+
+
+def test_a_window_in_degrees_needs_the_monitor(tmp_path, cocog):
+    toy_study(tmp_path, settings="session: {size_degrees: 5}")
+    outcome = cocog("run", tmp_path, "--participant", "a")
+    assert outcome.code == 2 and "needs monitor.width_cm" in outcome.err

@@ -165,9 +165,9 @@ def test_a_bank_in_use_is_never_changed(build):
 def test_a_session_that_begins_during_planning_keeps_its_bank(build, monkeypatch):
     bank, plan = build(), cocog_stim.bank.build.plan_bank
 
-    def slow_plan(*arguments):
+    def slow_plan(*arguments, **options):
         write_bytes(bank.folder.parent / "sessions" / "007.jsonl", b"{}")
-        return plan(*arguments)
+        return plan(*arguments, **options)
 
     monkeypatch.setattr(cocog_stim.bank.build, "plan_bank", slow_plan)
     with pytest.raises(CocogError, match="A session has just begun"):
