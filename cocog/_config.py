@@ -1,9 +1,9 @@
 """`study.yaml`: its top level, which joins the sections that the parts own."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from cocog._yaml import read_yaml
 from cocog_analysis.settings import AnalysisSettings
@@ -15,7 +15,8 @@ from cocog_stim.bank.items.settings import ItemSettings
 from cocog_stim.bank.settings import BankSettings
 from cocog_stim.core.errors import CocogError, suggest
 from cocog_stim.core.settings import Section
-from cocog_stim.tasks import TASKS, OddOneOut
+from cocog_stim.maps.settings import MapSettings
+from cocog_stim.tasks import CHOICE_TASKS, TASKS, OddOneOut
 
 VERSION = 1
 
@@ -32,6 +33,7 @@ class StudyConfig(Section):
     seed: int = Field(0, ge=0)
     """The seed of every random draw: stimuli, schedules, simulations and fits."""
     bank: BankSettings = BankSettings()
+    map: MapSettings = MapSettings()
     items: ItemSettings = ItemSettings()
     selection: SelectionSettings = SelectionSettings()
     session: SessionSettings = SessionSettings()
@@ -43,6 +45,27 @@ class StudyConfig(Section):
     @classmethod
     def _spell_task(cls, given: Any) -> Any:
         return "-".join(given.replace("_", " ").split()) if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        chosen = self.selection.model_dump(exclude_defaults=True)
+        if self.selection.method == "blind" and (
+            chosen.get("aim", "weights") != "weights" or "precision" in chosen
+        ):
+            raise ValueError("`method: blind` has only the aim weights, and no `precision`.")
+        if self.map == MapSettings():
+            return self
+        if not self.map.images:
+            raise ValueError("`map` needs `images`, the folder of the pictures.")
+        if self.task not in CHOICE_TASKS:
+            raise ValueError(f"a map needs the task {' or '.join(CHOICE_TASKS)}.")
+        unused = [
+            f"selection.{key}" for key in chosen.keys() - {"method", "trials", "random_share"}
+        ]
+        unused += ["method: blind"] * (self.selection.method == "blind")
+        if unused := unused + ["bank"] * (self.bank != BankSettings()):
+            raise ValueError(f"`{min(unused)}` has no meaning in a study with `map`. Remove it.")
+        return self
 
 
 def read_config(path: Path) -> StudyConfig:

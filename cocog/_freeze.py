@@ -12,7 +12,7 @@ from cocog._config import StudyConfig
 from cocog_run.session.enrolment import Experiment, enrol
 from cocog_run.session.log import now
 from cocog_run.session.roster import find_sessions
-from cocog_stim.bank.store import Bank
+from cocog_stim.bank.store import Bank, analyses_of
 from cocog_stim.core.errors import CocogError, listing
 from cocog_stim.io.files import read_versioned, write_bytes, write_json
 from cocog_stim.tasks import TASKS
@@ -69,7 +69,7 @@ def freeze(folder: Path, config: StudyConfig, experiment: Experiment, planned: i
         stimuli=len(bank.stimuli),
         bank=bank.hash,
         rules=f"{listing(f'{k}: {v}' for k, v in rules.items())}." if rules else "There are none.",
-        analyses=listing(task.analyses),
+        analyses=listing(analyses_of(config.task, bank)),
         settings=yaml.safe_dump(changed, allow_unicode=True, sort_keys=False),
     )
     write_bytes(text, worded.replace(".  ", ". ").encode())

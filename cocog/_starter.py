@@ -20,10 +20,11 @@ def starter_text(
     concepts: Sequence[str] = (),
     each: int | None = None,
     sdxl: bool = False,
+    as_map: bool = False,
 ) -> str:
     """A commented `study.yaml`: on `images`, retouched if there are `concepts`, or on creatures.
 
-    With `sdxl` the pictures are generated instead.
+    With `sdxl` the pictures are generated instead, and `as_map` shows `images` as they are.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cocog"), trim_blocks=True, keep_trailing_newline=True
@@ -37,6 +38,7 @@ def starter_text(
         task=task,
         adaptive=adaptive,
         sdxl=sdxl,
+        as_map=as_map,
     )
 
 

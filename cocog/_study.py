@@ -14,6 +14,9 @@ from cocog._advisers import Advisers
 from cocog._config import StudyConfig, read_config
 from cocog._freeze import departures
 from cocog_run.frontends.simulated import simulate
+from cocog_run.selection.blind import blind_plan
+from cocog_run.selection.group.planner import Planner
+from cocog_run.selection.group.queue import Queue
 from cocog_run.selection.methods import open_selector
 from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.enrolment import Experiment, Outcome, run_participant
@@ -82,6 +85,11 @@ class Study:
                 f"{self.folder / 'study.yaml'} has the task {self.config.task}, but the bank was "
                 f'built for {bank.task}. Undo the change, or run: cocog bank "{self.folder}"'
             )
+        if bool(bank.mapped) != bool(self.config.map.images):
+            raise CocogError(
+                f"Only one of {self.folder / 'study.yaml'} and the bank is that of a map. Undo the "
+                f'change, or run: cocog bank "{self.folder}"'
+            )
         return bank
 
     @property
@@ -102,8 +110,13 @@ class Study:
         """
         from cocog_stim.bank.build import build_bank
         from cocog_stim.bank.items.build import build_item_bank
+        from cocog_stim.bank.of_map import build_map_bank
 
         config = self.config
+        if images := config.map.images:
+            return build_map_bank(
+                self.folder, images, task=config.task, seed=config.seed, in_use=self.in_use
+            )
         if config.task in ITEM_TASKS:
             return build_item_bank(self.folder, config.items, task=config.task, in_use=self.in_use)
         return build_bank(
@@ -215,6 +228,9 @@ class Study:
                 "lower session.repeats or set session.subset."
             )
 
+        sessions, alone = self.folder / "sessions", config.map.behaviour_only
+        queues = {kind: Queue(Planner(bank, sessions, alone, kind)) for kind in (False, True)}
+
         def selector(plan: Sequence[Trial], header: Header) -> AbstractContextManager[Selector]:
             opened = open_selector(
                 plan,
@@ -224,15 +240,18 @@ class Study:
                 seed=derive_seed(header.seed, "selection", header.participant, header.visit),
                 live=not (advisers or header.simulated),
                 simulated=header.simulated,
+                queue=queues[header.simulated] if bank.mapped else None,
             )
             return advisers.serving(opened) if advisers else opened
 
         recorded = {
             "exclusions": config.analysis.exclusions.model_dump(mode="json"),
             "selection": config.selection.model_dump(mode="json"),
+            **({"map": {"behaviour_only": alone}} if bank.mapped else {}),
         }
-        sessions = self.folder / "sessions"
-        return Experiment(sessions, bank, config.session, config.seed, recorded, selector)
+        blind = config.selection.method == "blind"
+        revise = partial(blind_plan, bank, config.selection, self.folder) if blind else None
+        return Experiment(sessions, bank, config.session, config.seed, recorded, selector, revise)
 
     def _inputs(self) -> "Inputs":
         from cocog_analysis.data.inputs import Inputs
@@ -241,7 +260,8 @@ class Study:
         built = (folder / "bank" / "manifest.json").exists() or self.in_use
         bare = not built and config.bank.images and (folder / "imported").is_dir()
         title, bank = config.title or folder.resolve().name, None if bare else self.bank
-        return Inputs(folder, title, config.task, config.seed, config.analysis, config.bank, bank)
+        parts = (config.task, config.seed, config.analysis, config.bank, bank)
+        return Inputs(folder, title, *parts, config.map.behaviour_only)
 
 
 def _unbuilt(config: StudyConfig, bank: Bank) -> list[str]:

@@ -14,20 +14,22 @@ from cocog_analysis.data.cohort import study_cohort
 from cocog_analysis.data.inputs import Inputs
 from cocog_analysis.export.codebook import write_trials
 from cocog_analysis.features import analysis as features
+from cocog_analysis.maps import analysis as maps
 from cocog_analysis.psychometrics import analysis as psychometrics
 from cocog_analysis.refit import analysis as refit
 from cocog_analysis.report.folder import gathering
 from cocog_analysis.report.methods import methods_text
 from cocog_analysis.weights import analysis as weights
 from cocog_stim.bank.items.sources import RESULTS_FORMAT, RESULTS_VERSION
+from cocog_stim.bank.store import analyses_of
 from cocog_stim.core import errors
 from cocog_stim.core.memory import require_memory
 from cocog_stim.core.progress import log
 from cocog_stim.io.files import write_bytes
 from cocog_stim.io.pages import render, write_page
-from cocog_stim.tasks import TASKS
 
 ANALYSES = [
+    maps.ANALYSIS,
     comparison.ANALYSIS,
     conjoint.CROSSED,
     conjoint.SCALES,
@@ -118,9 +120,10 @@ def _fit(context: Context, summary: dict[str, Any]) -> None:
         excluded = errors.listing(context.cohort.excluded)
         whom = f" These participants are excluded: {excluded}." if excluded else ""
         raise errors.CocogError(f"No answered main trial is left.{whom}")
+    wanted = analyses_of(context.inputs.task, context.inputs.bank)
     for key, name, fit, _, _ in ANALYSES:
         with context.attempt(name):
-            if key in TASKS[context.inputs.task].analyses and (result := fit(context)) is not None:
+            if key in wanted and (result := fit(context)) is not None:
                 context.results[key], summary[key] = result, result.summary()
                 if not getattr(result, "converged", True):
                     warning = f"The {name.lower()} has not converged. Do not rely on it."

@@ -49,6 +49,7 @@ def extend(
     study = Study.open(folder)
     with working():
         old, answers = study.bank, study.trials()
+        old.refuse_map("cocog extend")
         posterior = open_posterior(study.folder / "results", answers)
         places = least_certain(posterior, old, answers, stimuli, study.config.seed)
         levels: dict[str, list[float]] = {}

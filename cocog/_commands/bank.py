@@ -53,13 +53,9 @@ def bank(
         "report": str(report),
     }
     along = f" in {len(continua)} {'continuum' if len(continua) == 1 else 'continua'}"
-    show(
-        f"The bank has {result['stimuli']} stimuli and {result['trials']} trials"
-        f"{along if continua else ''}. "
-        f"Look at them in {report}",
-        result,
-        as_json,
-    )
+    held = f"{result['stimuli']} stimuli and {result['trials']} trials{along if continua else ''}"
+    held = f"{built.mapped} pictures to map" if built.mapped else held
+    show(f"The bank has {held}. Look at them in {report}", result, as_json)
 
 
 def _sbatch_option(text: str) -> tuple[str, str | int]:
@@ -78,6 +74,8 @@ def _estimate(study: "Study", as_json: bool) -> None:
         raise CocogError(
             f"The task {study.config.task} generates and downloads nothing. Leave out --dry-run."
         )
+    if study.config.map.images:
+        raise CocogError("A map's bank only copies and embeds its pictures. Leave out --dry-run.")
     with working():
         cost = estimate_bank(study.folder, study.config.bank)
     once = "drawn and embedded once" if cost.drawn_pool else "embedded once"

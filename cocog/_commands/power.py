@@ -51,6 +51,7 @@ def power(
     with working():
         study = Study.open(folder)
         bank, config = study.bank, study.config
+        bank.refuse_map("cocog power")
         names = [name.strip() for name in compare.split(",") if name.strip()]
         question = Question.about(names, bank, config.session)
         measured, simulated = pilot_effect(pilot, question) if pilot else ({}, False)

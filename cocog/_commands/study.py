@@ -68,6 +68,9 @@ def init(
     sdxl: Annotated[
         bool, typer.Option("--sdxl", help="Generate new pictures, which needs an NVIDIA GPU.")
     ] = False,
+    as_map: Annotated[
+        bool, typer.Option("--map", help="Measure how alike people find the pictures in --images.")
+    ] = False,
 ) -> None:
     """Start a study: write a commented study.yaml."""
     from cocog._starter import starter_text, write_starter
@@ -75,6 +78,8 @@ def init(
 
     if images is not None and not images.is_dir():
         raise CocogError(f"{images}: there is no such folder of images. Check the path.")
+    if as_map:
+        _check_map(images, task, bool(concept or sdxl))
     if adaptive and task not in CHOICE_TASKS:
         raise CocogError(f"The task {task} has no adaptive selection. Leave out --adaptive.")
     if concept and images is None and not sdxl:
@@ -85,9 +90,23 @@ def init(
     concepts = list({one.strip().casefold(): one for one in concept or ()}.values())
     for one in concepts:
         meaning_of(one, Path())
-    path = write_starter(folder, starter_text(folder, images, task, adaptive, concepts, sdxl=sdxl))
+    text = starter_text(folder, images, task, adaptive, concepts, sdxl=sdxl, as_map=as_map)
+    path = write_starter(folder, text)
     first = f'cocog check-gpu "{folder}", and then ' if sdxl else ""
     typer.echo(f'Wrote {path}. Next: {first}cocog bank "{folder}"')
+
+
+def _check_map(images: Path | None, task: str, edited: bool) -> None:
+    from cocog_stim.io.images import find_images
+    from cocog_stim.maps.model import check_count
+
+    if images is None:
+        raise CocogError("--map needs the pictures. Name their folder with --images.")
+    if edited:
+        raise CocogError("--map shows pictures as they are. Leave out --concept and --sdxl.")
+    if task not in CHOICE_TASKS:
+        raise CocogError(f"--map needs the task {' or '.join(CHOICE_TASKS)}.")
+    check_count(len(find_images(images).names), images)
 
 
 @app.command()
@@ -133,9 +152,11 @@ def analyze(folder: Folder, as_json: AsJson = False) -> None:
 
 
 def _told(results: "Results") -> str:
+    from cocog_analysis.pipeline import ANALYSES
+
     summary = results.summary
     whom = "simulated observers" if summary["simulated"] else "participants"
     lines = [f"Analysed {summary['trials']} trials by {summary['participants']} {whom}."]
-    fits = (one for one in summary.values() if isinstance(one, dict) and "converged" in one)
+    fits = (summary.get(analysis.key, {}) for analysis in ANALYSES)
     lines += [fit["headline"] for fit in fits if "headline" in fit]
     return "\n".join([*lines, f"Report: {results.report}"])

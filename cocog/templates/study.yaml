@@ -4,6 +4,11 @@ title: {{ title | quoted }}
 task: {{ task }}
 seed: 1                  # of stimuli, schedules, simulations and fits
 
+{% if as_map %}
+map:                     # how alike do people find these pictures?
+  images: {{ images | quoted }}
+  behaviour_only: false  # true takes no prior from neural networks: set it if you will compare with one
+{% else %}
 bank:                    # what `cocog bank` makes
 {% if sdxl %}
 {% if images %}
@@ -49,10 +54,13 @@ bank:                    # what `cocog bank` makes
 {% endif %}
 {% endif %}
   levels: 7              # pictures along each continuum
+{% endif %}
 
 selection:
   method: {{ "adaptive" if adaptive else "fixed   " }}       # adaptive picks each trial from the answers so far; fixed follows a schedule
-{% if adaptive %}
+{% if as_map %}
+  random_share: 0.1      # with adaptive: random trials among them, kept aside to test the map
+{% elif adaptive %}
   # aim: weights         # weights: each person's concept weights (the default in odd-one-out)
                          # continua: each continuum's slope and midpoint (the default in 2afc)
   # trials: 100          # the most main trials; by default as many as the fixed schedule has
@@ -60,7 +68,11 @@ selection:
 {% endif %}
 
 session:                 # what `cocog run` and `cocog serve` show
+{% if as_map %}
+  subset: 300            # triplets for each participant: about 15 minutes
+{% else %}
   # repeats: 4           # how often each trial is shown
+{% endif %}
   fixation: 0.5          # seconds
   # time_limit: 5        # seconds in which to answer
   break_every: 60        # trials
@@ -81,4 +93,6 @@ analysis:                # what `cocog analyze` does
     # min_catch_accuracy: 0.75
     # max_too_fast: 0.2  # the share of answers within `too_fast` seconds
     # max_one_sided: 0.85
+{% if not as_map %}
     # min_consistency: 0.5
+{% endif %}

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save
 from cocog_stim.core.errors import CocogError, listing
 from cocog_stim.io.files import file_hash, read_versioned, write_bytes, write_json
 from cocog_stim.io.tables import read_stored, write_table
+from cocog_stim.tasks import TASKS
 
 FORMAT, VERSION = "cocog-bank", 1
 STIMULUS_COLUMNS = (
@@ -133,6 +134,20 @@ class Bank:
         """The crossed designs by name. Their `keys` are the concepts that they cross."""
         return self.manifest.get("grids", {})
 
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.stimuli.index)
+
+    @property
+    def mapped(self) -> int:
+        """In a map study, how many pictures are mapped: the first stimuli. In others, 0."""
+        return len(self.manifest.get("map", {}).get("sources", ()))
+
+    @property
+    def map_features(self) -> dict[str, np.ndarray]:
+        """Each backbone's embedding of the mapped pictures."""
+        return {n: self.arrays[n][: self.mapped] for n in self.manifest["map"]["backbones"]}
+
     def concepts_of(self, name: str) -> list[str]:
         """What a grid crosses, or the one name for what changes along a continuum."""
         if name in self.grids:
@@ -166,6 +181,12 @@ class Bank:
         known = columns and set(columns) <= set(self.stimuli.columns)
         return self.stimuli[columns].to_numpy(dtype=float) if known else None
 
+    def refuse_map(self, what: str) -> None:
+        if self.mapped:
+            raise CocogError(
+                f"{what} needs the continua or the fixed trials of a bank, and a map has neither."
+            )
+
     def image(self, stimulus: str) -> Path:
         return self.folder / self.stimuli.at[stimulus, "file"]
 
@@ -182,6 +203,11 @@ class Bank:
                 f"Pictures in {self.folder} are missing or altered: {listing(bad)}. "
                 "Copy the bank again from where it was built."
             )
+
+
+def analyses_of(task: str, bank: Bank | None) -> tuple[str, ...]:
+    """The keys of the analyses that score a study."""
+    return ("map",) if bank and bank.mapped else TASKS[task].analyses
 
 
 def concept_name(about: Mapping[str, Any]) -> str:

@@ -71,7 +71,7 @@ def gather(
     backbone = backbone and spelt(backbone)
     if features and not images:
         array = read_array(features)
-        listed = _distinct_names(names, lambda found: len(found) > len(array)) if names else []
+        listed = distinct_names(names, lambda found: len(found) > len(array)) if names else []
         if names and len(listed) != len(array):
             raise CocogError(
                 f"{names} has {len(listed)} names and {features} has {len(array)} rows. "
@@ -83,7 +83,7 @@ def gather(
     pool = find_images(images)
     if not names:
         return Stimuli(images, pool.names, None, pool.paths, backbone, ordered=False)
-    listed = _distinct_names(names, lambda found: match_names(found[:1], pool.names)[0] < 0)
+    listed = distinct_names(names, lambda found: match_names(found[:1], pool.names)[0] < 0)
     rows = match_names(listed, pool.names)
     if (rows < 0).any():
         lost = listed[int(rows.argmin())]
@@ -171,7 +171,7 @@ def _refuse_cells(path: Path, array: np.ndarray, bad: np.ndarray, cure: str) -> 
         raise CocogError(f"{path}, row {row} (from 0), column {column}: {value} is unfit. {cure}")
 
 
-def _distinct_names(path: Path, misfit: Callable[[list[str]], bool]) -> list[str]:
+def distinct_names(path: Path, misfit: Callable[[list[str]], bool]) -> list[str]:
     """The names, without a first line that reads like a heading and makes the list a `misfit`."""
     listed = read_name_list(path)
     names = listed.names[bool(listed.headed and misfit(listed.names)) :]

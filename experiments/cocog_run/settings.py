@@ -114,9 +114,11 @@ class SessionSettings(Section):
     """What a participant sees and does. A time may have a unit: `0.2`, `0.2 s` or `200 ms`."""
 
     repeats: int | None = Field(None, ge=1, le=1000)
-    """How often each main trial is shown. By default 4 in 2AFC, 3 in odd-one-out, otherwise 1."""
+    """How often each main trial is shown. By default 4 in 2AFC, 3 in odd-one-out, and 1 in a map
+    or any other task."""
     subset: int | None = Field(None, ge=1)
-    """How many continua (or trials outside any) each participant gets: the least used so far."""
+    """How many continua (or trials outside any) each participant gets: the least used so far.
+    In a map, how many triplets: 300 by default."""
     check: tuple[Check, ...] = Field((), max_length=10)
     """A comprehension check after the instructions. A wrong answer leads back to them."""
     check_attempts: int = Field(2, ge=1, le=10)

@@ -41,8 +41,8 @@ class Cohort:
 
     @property
     def adaptive(self) -> np.ndarray:
-        """Which of `main` were chosen in view of earlier answers, and so may not score a model."""
-        return self.main["selected_by"].isin(["adaptive", "fallback"]).to_numpy()
+        """Which of `main` were chosen for what they would teach, and so may not score a model."""
+        return self.main["selected_by"].isin(["adaptive", "fallback", "blind"]).to_numpy()
 
     def choices(self, task: str, names: list[str]) -> Choices:
         """`main`, as rows of the stimuli with these names."""

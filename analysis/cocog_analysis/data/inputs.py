@@ -40,6 +40,7 @@ class Inputs:
     settings: AnalysisSettings
     materials: BankSettings
     bank: Bank | None
+    behaviour_only: bool = False
 
     @cached_property
     def recorded(self) -> Recorded:

@@ -28,6 +28,7 @@ _KINDS = {
 _SELECTORS = {
     "schedule": "planned before the session",
     "random": "drawn at random",
+    "blind": "listed beforehand as informative, and so not fit for scoring a model",
     "fallback": "used because the adaptive choice was not ready",
     "adaptive": "chosen in view of earlier answers, and so not fit for scoring a model",
 }

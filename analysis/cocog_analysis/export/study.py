@@ -27,6 +27,8 @@ def export(
     for path in filter(None, [conditions, trials, trials and codebook_path(trials)]):
         _check_new(path)
     bank = conditions and (inputs.bank or Bank.open(inputs.folder / "bank"))
+    if bank:
+        bank.refuse_map("A conditions file")
     written: dict[str, Any] = {}
     if bids or trials:
         cohort = study_cohort(inputs)

@@ -168,7 +168,7 @@ class _Studies:
         if not curve:
             raise CocogError("No participant would see the continua that this question is about.")
         return PowerCurve(
-            repeats_of(settings, self.bank.task), longest, *map(list, zip(*curve, strict=True))
+            repeats_of(settings, self.bank), longest, *map(list, zip(*curve, strict=True))
         )
 
     def _sessions(
@@ -196,7 +196,7 @@ def simulate_power(
     replicates: int = 2000,
 ) -> Power:
     """Power with the study's own repeats, half and twice as many, and with twice the pictures."""
-    own, question = repeats_of(settings, bank.task), question or Question()
+    own, question = repeats_of(settings, bank), question or Question()
     studies = _Studies(bank, population, effect, question, replicates)
     plans = [*((repeats, 1) for repeats in dict.fromkeys([own, -(-own // 2), 2 * own])), (own, 2)]
     *curves, doubled = (

@@ -1,12 +1,37 @@
 """How an analysis's files reach the `results` folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cocog_stim.io.files import scratch_folder, write_json
+from markupsafe import Markup
+
+from cocog_stim.core.errors import CocogError
+from cocog_stim.io.files import read_versioned, scratch_folder, write_bytes, write_json
+from cocog_stim.io.pages import write_page
+
+_SIMULATED = Markup(
+    '<p class="warning"><strong>Simulated.</strong> No person gave these answers.</p>'
+)
+
+
+def check_vacant(out: Path, kind: str, version: int, names: Iterable[str] = ()) -> None:
+    """Refuse a folder in which the report or these files are not an earlier one's of this kind."""
+    if out.is_file():
+        raise CocogError(f"{out} is a file, and the results need a folder. Choose another --out.")
+    if any((out / name).exists() for name in ("summary.json", "report.html", "figures", *names)):
+        try:
+            read_versioned(out / "summary.json", kind, version)
+        except CocogError:
+            raise CocogError(f"{out} holds other results. Choose another --out.") from None
+
+
+def write_report(folder: Path, title: str, body: Markup, methods: str, simulated: bool) -> None:
+    """The report and methods of one analysis of files from outside a study."""
+    write_bytes(folder / "methods.txt", f"{methods}\n".encode())
+    write_page(folder / "report.html", title, _SIMULATED * simulated + body)
 
 
 @contextmanager

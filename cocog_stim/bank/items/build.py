@@ -1,6 +1,7 @@
 """Build the bank of a listing, applicability or rating study."""
 
 import shutil
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError
 from cocog_stim.core.progress import log, track
 from cocog_stim.io.files import located, scratch_folder
-from cocog_stim.io.images import load_image
+from cocog_stim.io.images import Pool, load_image
 from cocog_stim.io.pages import picture_uri, render, write_page
 from cocog_stim.io.pools import images_under, picture_rules
 from cocog_stim.io.users.tables import read_table
@@ -52,13 +53,7 @@ def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank
             f"study.yaml, items: these make too many trials: the limit is {MAX_TRIALS}. "
             "Use fewer items or features."
         )
-    files = dict.fromkeys(items, "")
-    (folder / "images").mkdir()
-    for number, path in enumerate(track(pool.paths, "Copying pictures") if pool else []):
-        files[items[number]] = f"images/item-{number + 1}.png"
-        picture = load_image(path)
-        picture.thumbnail((MAX_SIDE, MAX_SIDE))
-        picture.save(folder / files[items[number]])
+    files = copy_pictures(pool, folder) if pool else dict.fromkeys(items, "")
     rows = [(name, file, "item") for name, file in files.items()]
     rows += [(name, "", "feature") for name in features if name not in files]
     trials = pd.DataFrame(shown, columns=kind.columns)
@@ -78,10 +73,31 @@ def _build(folder: Path, study: Path, settings: ItemSettings, task: str) -> Bank
             "dropped": {},
         },
     )
+    write_sheet(folder, f"The items of a {task} study", files, features, simulated)
+    return bank
+
+
+def copy_pictures(pool: Pool, folder: Path) -> dict[str, str]:
+    """Save each picture as it will be shown, and return its file below `folder` by its name."""
+    files = {name: f"images/item-{number}.png" for number, name in enumerate(pool.names, 1)}
+    (folder / "images").mkdir(exist_ok=True)
+    for path, file in zip(track(pool.paths, "Copying pictures"), files.values(), strict=True):
+        picture = load_image(path)
+        picture.thumbnail((MAX_SIDE, MAX_SIDE))
+        picture.save(folder / file)
+    return files
+
+
+def write_sheet(
+    folder: Path,
+    title: str,
+    files: dict[str, str],
+    features: Sequence[str] = (),
+    simulated: bool = False,
+) -> None:
     uris = {name: file and picture_uri(load_image(folder / file)) for name, file in files.items()}
     body = render(__name__, "report.html", items=uris, features=features, simulated=simulated)
-    write_page(folder / "report.html", f"The items of a {task} study", body)
-    return bank
+    write_page(folder / "report.html", title, body)
 
 
 def _features(study: Path, settings: ItemSettings) -> tuple[list[str], bool]:

@@ -35,6 +35,7 @@ ID_COLUMN = re.compile(
     r"|(prolific_)?pid",
     re.IGNORECASE,
 )
+_CHOSEN = re.compile("adaptive|blind", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Answers:
     adaptive: np.ndarray
     simulated: bool
     rankings: np.ndarray | None = None
+    conditions: np.ndarray | None = None
 
 
 def read_choices(path: Path, stimuli: Sequence[str] | int) -> Choices:
@@ -140,9 +142,17 @@ def table_answers(table: Table, stimuli: Sequence[str] | int) -> Answers:
     choices = Choices(task, triplets, votes.astype(np.float32, copy=False), people)
     adaptive = np.zeros(len(choices), dtype=bool)
     if table.has("selected_by"):
-        adaptive = mapped(table.text("selected_by"), lambda by: "adaptive" in by.casefold()) > 0
-    rankings = table.text("ranking").to_numpy() if table.has("ranking") else None
-    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()), rankings)
+        adaptive = mapped(table.text("selected_by"), lambda by: bool(_CHOSEN.search(by))) > 0
+    extra = (table.text(n).to_numpy() if table.has(n) else None for n in ("ranking", "condition"))
+    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()), *extra)
+
+
+def all_stimuli(table: Table) -> list[str]:
+    """The different stimuli in a table of trials, whatever their letter case, in natural order."""
+    columns = {"tidy": TIDY[2:6], "votes": VOTES[:3], "odd": ODD}[trial_form(table)]
+    cells = {cell for name in filter(table.has, columns) for cell in pd.unique(table.text(name))}
+    names = {folded(cell): cell for cell in sorted(cells - {"", "NA"})}.values()
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), folded(name)))
 
 
 def some_stimuli(table: Table) -> list[str]:

@@ -24,7 +24,7 @@ LEAST_CHANGE, LEAST_JUDGED = 0.8, 0.6
 """The least change that the space and the judge must see, in SDs between everyday photos."""
 LEAST_ORDER, LEAST_KEPT, MOST_RIVAL = 0.8, 0.6, 1.0
 NEXT_STEP = "Try another photo, or `renderer: sdxl`, which can change what an object is."
-_NAMELESS, _EXAMPLES = re.compile(r"(concept|unnamed)-\d+"), 8
+_NAMELESS, _EXAMPLES = re.compile(r"(concept|dimension|unnamed)-\d+"), 8
 
 
 def judge_of(backbone: str) -> str:

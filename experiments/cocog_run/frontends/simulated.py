@@ -36,7 +36,7 @@ class SimulatedObserver:
     lapse: float
     side_bias: float
     rng: np.random.Generator
-    on_grids: frozenset[str] = frozenset()
+    by_distance: frozenset[str] = frozenset()
     keenness: dict[str, float] = field(default_factory=dict)
     """How well it sees each concept when it is asked about it, whatever the concept's weight."""
     _known: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, repr=False)
@@ -57,7 +57,9 @@ class SimulatedObserver:
             lapse=2 * settings.lapse * rng.beta(2, 2),
             side_bias=rng.normal(0, settings.side_bias),
             rng=rng,
-            on_grids=frozenset(bank.stimuli.index[bank.stimuli["role"] == "grid"]),
+            by_distance=frozenset(
+                bank.stimuli.index[(bank.stimuli["role"] == "grid") | bool(bank.mapped)]
+            ),
             keenness=dict(zip(bank.labels, 3 * personal, strict=True)),
         )
 
@@ -72,7 +74,7 @@ class SimulatedObserver:
                 column = list(self.keenness).index(trial.asked)
                 logits = self.keenness[trial.asked] * self.concepts[rows, column]
             else:
-                rule = grid_evidence if trial.options[0] in self.on_grids else evidence
+                rule = grid_evidence if trial.options[0] in self.by_distance else evidence
                 logits = rule(trial.task, self.concepts, rows[None])[0] @ self.weights
             logits = logits + self.side_bias * sides(len(logits))
             self._known[key] = with_lapse(softmax(logits), self.lapse)

@@ -17,6 +17,8 @@ from cocog_run.selection.adaptive.selector import AdaptiveSelector
 from cocog_run.selection.adaptive.weights import WeightLearner
 from cocog_run.selection.adaptive.worker import Worker
 from cocog_run.selection.fixed import Schedule
+from cocog_run.selection.group.queue import Queue
+from cocog_run.selection.group.selector import GroupSelector
 from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.schedule import trial_groups
 from cocog_run.session.trials import Answered, Selector, Trial
@@ -39,13 +41,24 @@ def open_selector(
     seed: int,
     live: bool,
     simulated: bool,
+    queue: Queue | None = None,
 ) -> Iterator[Selector]:
     """The selector that `settings` ask for. `seed` is this session's own, and lasts over resumes.
 
     With `live`, choices are computed in a worker process, which is ready when this yields.
+    A map's trials come from the `queue`.
     """
-    if settings.method == "fixed":
+    if settings.method == "blind":
+        drawn = {n for n, group in trial_groups(bank).items() if group not in bank.grids}
+        plan = [replace(t, decision={"by": "random"}) if t.name in drawn else t for t in plan]
+    if settings.method != "adaptive":
         yield Schedule(plan)
+        return
+    if queue:
+        with queue.in_use():
+            plan = shortened(plan, settings.trials)
+            yield (member := GroupSelector(plan, bank, queue, settings.random_share, seed))
+        _warn_of(member.fallbacks)
         return
     if bank.task not in CHOICE_TASKS:
         raise CocogError(
@@ -54,7 +67,7 @@ def open_selector(
         )
     main = [trial for trial in plan if trial.kind == "main"]
     aim = settings.aim or default_aim(bank, trial_groups(bank)[[trial.name for trial in main]])
-    plan = _shortened(plan, settings.trials)
+    plan = shortened(plan, settings.trials)
     on_grids = set(bank.trials.index[bank.trials["continuum"].isin(bank.grids)])
     crossed = [trial for trial in main if trial.name in on_grids]
     main = [trial for trial in main if trial.name not in on_grids]
@@ -75,7 +88,7 @@ def open_selector(
         population = session_prior(bank, study_folder, settings.prior, simulated)
         candidates, learner = _for_weights(main, bank, population, seed)
     if settings.max_repeats or settings.max_exposure:
-        _check_room(plan, candidates, settings)
+        check_room(plan, candidates, settings)
     with ExitStack() as stack:
         worker = stack.enter_context(Worker()) if live else None
         if worker is not None:
@@ -86,11 +99,15 @@ def open_selector(
                 )
         session = _PriorKeeper(plan, candidates, learner, population, worker, settings, seed)
         yield session
-    if session.fallbacks:
+    _warn_of(session.fallbacks)
+
+
+def _warn_of(fallbacks: int) -> None:
+    if fallbacks:
         log.warning(
             "%d trials were random because no choice arrived within selection.deadline. "
             "The log gives the reason for each.",
-            session.fallbacks,
+            fallbacks,
         )
 
 
@@ -145,7 +162,7 @@ class _PriorKeeper:
             raise
 
 
-def _shortened(plan: Sequence[Trial], most: int | None) -> Sequence[Trial]:
+def shortened(plan: Sequence[Trial], most: int | None) -> Sequence[Trial]:
     main = [at for at, trial in enumerate(plan) if trial.kind == "main"]
     if most is not None and most > len(main):
         raise CocogError(
@@ -155,7 +172,7 @@ def _shortened(plan: Sequence[Trial], most: int | None) -> Sequence[Trial]:
     return plan[: main[most - 1] + 1] if most else plan
 
 
-def _check_room(plan: Sequence[Trial], candidates: Candidates, settings: SelectionSettings) -> None:
+def check_room(plan: Sequence[Trial], candidates: Candidates, settings: SelectionSettings) -> None:
     """Refuse limits that would cut the session short, before anybody sits down."""
     names = {trial.name for trial in candidates.trials}
     planned = [trial for trial in plan if trial.name in names]

@@ -10,8 +10,9 @@ from cocog_stim.core.settings import Section
 class SelectionSettings(Section):
     """How a session's main trials are chosen."""
 
-    method: Literal["fixed", "adaptive"] = "fixed"
-    """`fixed` follows the schedule. `adaptive` picks each trial from the answers so far."""
+    method: Literal["fixed", "adaptive", "blind"] = "fixed"
+    """`fixed` follows the schedule. `adaptive` picks each trial from the answers so far.
+    `blind` lists informative trials for the aim `weights` beforehand, and so needs no server."""
     aim: Literal["weights", "continua", "difference"] | None = None
     """What to learn: concept `weights` (default in odd-one-out), the `continua` (in 2AFC),
     or the `difference` between crossed concepts (where there are only grids)."""

@@ -2,7 +2,7 @@
 
 import platform
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,6 +18,7 @@ from cocog_run.session.roster import Visit, find_sessions, log_name
 from cocog_run.session.schedule import bank_trials, deal_groups, least_used, plan_session
 from cocog_run.session.session import Session, Stopped, ending
 from cocog_run.session.trials import Answered, Selector, Trial
+from cocog_run.session.triplets import MAP_TRIALS, free_stretch, named_triplet
 from cocog_run.settings import SessionSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError, suggest
@@ -38,7 +39,10 @@ class FrontEnd(Protocol):
 
 @dataclass(frozen=True)
 class Experiment:
-    """All that decides a session. `recorded` are further settings to keep in each log."""
+    """All that decides a session. `recorded` are further settings to keep in each log.
+
+    `revise` replaces the trials of a new plan, given a seed and whether the session is simulated.
+    """
 
     folder: Path
     bank: Bank
@@ -46,6 +50,7 @@ class Experiment:
     seed: int
     recorded: Mapping[str, Any]
     selector: Callable[[Sequence[Trial], Header], AbstractContextManager[Selector]]
+    revise: Callable[[list[Trial], int, bool], list[Trial]] | None = None
 
 
 @dataclass(frozen=True)
@@ -136,8 +141,9 @@ def _admit(
     earlier = [*waiting, *roster.headers(simulated=False)]
     if visit > 1 and all(header.participant != participant for header in earlier):
         lacking = f"{experiment.folder} has no earlier visit of {participant!r}"
-        if experiment.settings.subset or (experiment.settings.conditions and condition is None):
-            other = "" if experiment.settings.subset else ", or name it with --condition"
+        shares = experiment.settings.subset and not experiment.bank.mapped
+        if shares or (experiment.settings.conditions and condition is None):
+            other = "" if shares else ", or name it with --condition"
             raise CocogError(f"{lacking}, so their group is not known. Copy its logs here{other}.")
         log.warning("%s.", lacking)
     return enrol(experiment, participant, visit, condition, earlier, simulated=False)[0], [], []
@@ -195,7 +201,7 @@ def enrol(
     earlier: Sequence[Header],
     simulated: bool,
 ) -> tuple[Header, list[Trial]]:
-    """A new session. A returning participant keeps their condition and share of the bank."""
+    """A new session. A returning participant keeps their condition and share, unless of a map."""
     bank, settings = experiment.bank, experiment.settings
     people = {header.participant: header for header in earlier}
     if participant in people:
@@ -208,8 +214,14 @@ def enrol(
             [condition] = least_used(list(settings.conditions) or [""], sizes, 1, rng)
         used = (g for each in people.values() if each.condition == condition for g in each.groups)
         groups = deal_groups(bank, settings, condition, used, rng)
+    if bank.mapped:
+        held = (one for each in earlier if bank.serves(each.bank) for one in each.groups)
+        groups = [free_stretch(settings.subset or MAP_TRIALS, held)]
     rng = generator(experiment.seed, "schedule", participant, visit)
-    plan, originals = plan_session(bank, settings, groups, rng), bank_trials(bank)
+    plan = plan_session(bank, settings, groups, rng)
+    if experiment.revise:
+        plan = experiment.revise(plan, int(rng.integers(2**32)), simulated)
+    originals = _named(bank, (trial.name for trial in plan))
     orders = ["".join(str(originals[t.name].options.index(o)) for o in t.options) for t in plan]
     header = Header(
         participant=participant,
@@ -239,11 +251,16 @@ def _with_condition_of(earlier: Header, experiment: Experiment) -> Experiment:
 
 
 def planned(bank: Bank, header: Header) -> list[Trial]:
-    trials = bank_trials(bank)
+    trials = _named(bank, (name for name, _ in header.plan))
     return [
         replace(trials[name], options=tuple(trials[name].options[int(at)] for at in order))
         for name, order in header.plan
     ]
+
+
+def _named(bank: Bank, names: Iterable[str]) -> dict[str, Trial]:
+    trials = bank_trials(bank)
+    return {name: trials.get(name) or named_triplet(bank, name) for name in names}
 
 
 def _run_fields(experiment: Experiment) -> dict[str, Any]:

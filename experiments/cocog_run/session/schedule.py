@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cocog_run.session.trials import Trial
+from cocog_run.session.triplets import MAP_TRIALS, map_trials
 from cocog_run.settings import SessionSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.core.errors import CocogError, suggest
@@ -75,8 +76,8 @@ def deal_groups(
     return sorted(least_used(groups, used, settings.subset or len(groups), rng))
 
 
-def repeats_of(settings: SessionSettings, task: str) -> int:
-    return settings.repeats or TASKS[task].repeats
+def repeats_of(settings: SessionSettings, bank: Bank) -> int:
+    return settings.repeats or (1 if bank.mapped else TASKS[bank.task].repeats)
 
 
 def plan_session(
@@ -87,21 +88,24 @@ def plan_session(
     Arrangements are dealt in rotation, so they are as even as they can be within each trial's
     repeats and within each continuum.
     """
-    trials, units = bank_trials(bank), trial_groups(bank)
-    units = units[units.isin(list(groups))]
-    repeats = repeats_of(settings, bank.task)
-    if len(units) * repeats > MAX_TRIALS:
+    trials, repeats, groups = bank_trials(bank), repeats_of(settings, bank), set(groups)
+    unit = {name: group for name, group in trial_groups(bank).items() if group in groups}
+    distinct = (settings.subset or MAP_TRIALS) if bank.mapped else len(unit)
+    if distinct * repeats > MAX_TRIALS:
         raise CocogError(
-            f"A session would have {len(units) * repeats} trials; the limit is {MAX_TRIALS}. "
+            f"A session would have {distinct * repeats} trials; the limit is {MAX_TRIALS}. "
             "In study.yaml, lower session.repeats or set session.subset."
         )
-    unit = units.to_dict()
-    rank = {name: n for n, name in enumerate(_shuffled(sorted(groups), rng))}
-    names = sorted(_shuffled(list(unit), rng), key=lambda name: rank[unit[name]])
-    shown = _arranged([trials[name] for name in names for _ in range(repeats)], rng)
+    if bank.mapped:
+        own = _shuffled(map_trials(bank, distinct, groups), rng)
+        unit = {trial.name: trial.name for trial in own}
+    else:
+        rank = {name: n for n, name in enumerate(_shuffled(sorted(groups), rng))}
+        own = [trials[n] for n in sorted(_shuffled(list(unit), rng), key=lambda n: rank[unit[n]])]
+    shown = _arranged([trial for trial in own for _ in range(repeats)], rng)
     copies = [_shuffled(shown[at : at + repeats], rng) for at in range(0, len(shown), repeats)]
     main = [trial for block in zip(*copies, strict=True) for trial in _shuffled(block, rng)]
-    _separate(main, unit, block=len(names))
+    _separate(main, unit, block=len(own))
 
     def others(kind: str) -> list[Trial]:
         return _shuffled([trial for trial in trials.values() if trial.kind == kind], rng)

@@ -12,7 +12,7 @@ class Trial:
     """A row of the bank's trials as it is shown, with its `options` in screen order.
 
     `decision` says how the selector chose it, and is logged. Its key `by` is `schedule`,
-    `random`, `fallback` or `adaptive`; only the last depends on earlier answers.
+    `random`, `blind`, `fallback` or `adaptive`; only the last depends on earlier answers.
     """
 
     name: str

@@ -9,6 +9,7 @@ from cocog_analysis.report.methods.wording import counted, joined, spread
 from cocog_run.selection.methods import default_aim
 from cocog_run.session.log import Header
 from cocog_run.session.session import PAGE_BREAK
+from cocog_run.session.triplets import REPEATED
 from cocog_run.settings import SessionSettings
 from cocog_stim.bank.store import Bank
 from cocog_stim.tasks import TASKS
@@ -37,6 +38,15 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header], bank: Bank | None
     yield f"Each participant contributed {joined(seen)} trials{over}."
     if (trials["selected_by"] == "adaptive").any():
         yield from _selection(trials["selected_by"].value_counts(), headers, bank)
+    if blind := (trials["selected_by"] == "blind").sum():
+        yield (
+            f"In all, {counted(blind, 'trial was', 'trials were')} chosen before their session, "
+            f"without any of its answers, to learn about {_AIMS['weights']}."
+        )
+    if bank and bank.mapped and headers:
+        yield "Random triplets were dealt out to cover pictures and pairs evenly across people."
+        if shared := trials.loc[trials["trial"].str.startswith(REPEATED), "trial"].nunique():
+            yield f"Everybody was also to answer the same {counted(shared, 'triplet')}."
     if headers:
         yield from _wording(headers)
         yield from _conditions(headers)
@@ -54,7 +64,9 @@ def sentences(trials: pd.DataFrame, headers: Sequence[Header], bank: Bank | None
 
 def _selection(counts: pd.Series, headers: Sequence[Header], bank: Bank | None) -> Iterator[str]:
     aims = [
-        _AIMS[selection["aim"] or default_aim(bank, header.groups)]
+        _map_aim(header)
+        if bank.mapped
+        else _AIMS[selection["aim"] or default_aim(bank, header.groups)]
         for header in headers
         if (selection := header.settings.get("selection", {})).get("method") == "adaptive" and bank
     ]
@@ -65,6 +77,11 @@ def _selection(counts: pd.Series, headers: Sequence[Header], bank: Bank | None) 
         yield f"Another {counts['random']:,} were drawn at random, to evaluate the models."
     if "fallback" in counts:
         yield f"In {counts['fallback']:,} more, a random trial stood in for a late choice."
+
+
+def _map_aim(header: Header) -> str:
+    alone = header.settings["map"]["behaviour_only"]
+    return f"the group's map, {'without' if alone else 'with'} a prior from neural networks"
 
 
 def _as_given(header: Header) -> SessionSettings:

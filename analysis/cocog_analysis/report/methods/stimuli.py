@@ -11,7 +11,7 @@ from cocog_stim.bank.store import Bank
 from cocog_stim.renderers import renderer_class
 from cocog_stim.spaces.space import Space
 
-_BACKBONES = {
+BACKBONE_NAMES = {
     "dinov2-small": "DINOv2-small (Oquab et al., 2024)",
     "dinov2-small-112": "DINOv2-small at 112 pixels (Oquab et al., 2024)",
     "dinov2-small-object": "attention-pooled DINOv2-small (Oquab et al., 2024)",
@@ -85,7 +85,7 @@ def _contents(stimuli: pd.DataFrame) -> str:
 def _encoder(backbone: str, concepts: int, space: str, digest: str) -> str:
     return (
         "Following CoCoG (Wei et al., 2024), pictures were embedded with "
-        f"{_BACKBONES.get(backbone, backbone)} and projected onto the "
+        f"{BACKBONE_NAMES.get(backbone, backbone)} and projected onto the "
         f"{counted(concepts, 'concept')} of the space {space} (SHA-256 {digest[:12]})"
         f"{_SPACES.get(space.casefold(), '')}."
     )
@@ -144,6 +144,6 @@ def _checks(bank: Bank) -> Iterator[str]:
     if any("judge" in grid for grid in bank.grids.values()):
         yield "In retouched grids, each picture was instead the sum of one edit for each concept."
     if second := recipe.get("second_backbone"):
-        yield f"Every picture was also measured with {_BACKBONES.get(second, second)}."
+        yield f"Every picture was also measured with {BACKBONE_NAMES.get(second, second)}."
     if rejected := recipe.get("reject"):
         yield f"The experimenters had {counted(len(rejected), 'picture')} replaced [why]."

@@ -38,14 +38,14 @@ class Candidates:
     def triplet(self, trial: Trial) -> list[int]:
         return [self.rows[name] for name in trial.stimuli]
 
-    def widened(self, rng: np.random.Generator) -> Self:
+    def widened(self, rng: np.random.Generator, most: int = MOST_CANDIDATES) -> Self:
         """These trials and new triplets of their pictures, in random order."""
         pictures, fixed = np.unique(self.triplets), 3 - option_count(self.task)
-        drawn = rng.choice(pictures, (3 * MOST_CANDIDATES, 3))
+        drawn = rng.choice(pictures, (3 * most, 3))
         drawn = drawn[(drawn != np.roll(drawn, 1, axis=1)).all(axis=1)]
         trials = {(trial.query, *sorted(trial.options)): trial for trial in self.trials}
         for triplet in drawn.tolist():
-            if len(trials) >= MOST_CANDIDATES:
+            if len(trials) >= most:
                 break
             names = [self.stimuli[row] for row in triplet]
             query, options = "".join(names[:fixed]), tuple(sorted(names[fixed:]))

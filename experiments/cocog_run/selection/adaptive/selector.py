@@ -40,7 +40,7 @@ class AdaptiveSelector:
         slots = [at for at, trial in enumerate(plan) if trial.name in names]
         self._limits = Limits(candidates, settings, [plan[at] for at in slots])
         self._open, self._random = set(slots), set()
-        for at in _spread(slots, settings.random_share, generator(seed, "random slots")):
+        for at in spread(slots, settings.random_share, generator(seed, "random slots")):
             if self._limits.permits(plan[at]):
                 self._limits.spend(plan[at])
                 self._random.add(at)
@@ -112,7 +112,7 @@ def _placings(trial: str, options: Sequence[str]) -> list[tuple]:
     return [*enumerate(options), (trial, *options)]
 
 
-def _spread(slots: Sequence[int], share: float, rng: np.random.Generator) -> list[int]:
+def spread(slots: Sequence[int], share: float, rng: np.random.Generator) -> list[int]:
     """A `share` of the slots: one at random from each of so many even stretches."""
     count = round(share * len(slots))
     return [int(rng.choice(stretch)) for stretch in np.array_split(slots, count)] if count else []

@@ -104,6 +104,15 @@ class WeightLearner:
         return sizes / sizes.sum()
 
 
+class BlindLearner(WeightLearner):
+    """Uses no answer. It only counts on each trial to narrow the prior as much as it should."""
+
+    def belief(self, seen: Observations) -> Belief:
+        design, prior = contrasts(self.task, self._concepts, seen.triplets), self.prior
+        taught = total_information(design, sensitivity(inputs_of(design, prior.mean)).information)
+        return Belief(prior.mean, np.linalg.inv(prior.precision + taught))
+
+
 def _key(seen: Observations) -> bytes:
     return sha1(np.column_stack(seen).tobytes()).digest()
 

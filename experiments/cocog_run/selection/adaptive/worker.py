@@ -36,6 +36,9 @@ class Worker:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._starts = MOST_STARTS
         if self._process is not None:
             self._process.kill()
@@ -46,20 +49,24 @@ class Worker:
         self, learner: Learner, seen: Observations, allowed: np.ndarray, deadline: float
     ) -> Advice:
         """The learner's advice, or `NoAdvice` after `deadline` seconds. Late advice is dropped."""
+        return self.ask(learner, (seen, allowed), deadline)
+
+    def ask(self, learner: Any, question: tuple, deadline: float | None) -> Any:
+        """`learner.advise(*question)`. The process keeps its learner until it is given another."""
         if self._last is not None:
             self._last.cancel()
-        self._last = self._courier.submit(self._exchange, learner, seen, allowed)
+        self._last = self._courier.submit(self._exchange, learner, question)
         try:
             return self._last.result(deadline)
         except TimeoutError:
             raise NoAdvice("deadline") from None
 
-    def _exchange(self, learner: Learner, seen: Observations, allowed: np.ndarray) -> Advice:
+    def _exchange(self, learner: Any, question: tuple) -> Any:
         try:
             if self._process is None:
                 self._start()
             news = None if learner is self._holds else learner
-            pickle.dump((news, seen, allowed), self._process.stdin)
+            pickle.dump((news, question), self._process.stdin)
             self._process.stdin.flush()
             self._holds = learner
             return pickle.load(self._process.stdout)
@@ -94,9 +101,9 @@ def _serve() -> None:
     learner: Any = None
     with suppress(EOFError, BrokenPipeError):
         while True:
-            news, seen, allowed = pickle.load(requests)
+            news, question = pickle.load(requests)
             learner = news or learner
-            pickle.dump(learner.advise(seen, allowed), replies)
+            pickle.dump(learner.advise(*question), replies)
             replies.flush()
 
 

@@ -30,10 +30,10 @@ def schedules_path(study: Path, export: str) -> Path:
 
 def check_export(site: Site, jatos: Path | None, web: Path | None) -> None:
     """Refuse what cannot be exported, before anything is written."""
-    if site.experiment.recorded["selection"]["method"] != "fixed":
+    if site.experiment.recorded["selection"]["method"] == "adaptive":
         raise CocogError(
             "study.yaml, selection.method: static pages cannot choose trials adaptively. Set it "
-            "to fixed, or use cocog serve."
+            "to fixed or blind, or use cocog serve."
         )
     if jatos and jatos.suffix.casefold() != ".jzip":
         raise CocogError(f"{jatos} must end in .jzip.")

@@ -58,7 +58,7 @@ class Seat:
         self._session: Session | None = None
         self._run: _Run | None = None
         self._turn: Turn = {}
-        self._fixed = header.settings["selection"]["method"] == "fixed"
+        self._fixed = header.settings["selection"]["method"] != "adaptive"
         contents = self._read()
         self._count(list(contents.answers.values()), contents.events)
         self.started = datetime.fromisoformat(header.started).timestamp()

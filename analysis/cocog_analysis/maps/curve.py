@@ -1,0 +1,49 @@
+"""How accuracy would grow with more trials."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cocog_stim.choice.scores import Estimate
+from cocog_stim.maps.design import random_triplets
+from cocog_stim.maps.posterior import Posterior
+
+TIMES = (1, 2, 4, 8, 16)
+_TRIPLETS, _MISFIT, _POWERS = 10_000, 0.015, (0.1, 0.7)
+"""`_MISFIT` is the SD by which a map is taken to misjudge its own accuracy."""
+
+
+class Forecast(NamedTuple):
+    """The `accuracy` for each count of trials, and its `limit` if the map were known."""
+
+    accuracy: dict[int, float]
+    limit: float
+
+
+def forecast(
+    half: Posterior,
+    tested: Posterior,
+    whole: Posterior,
+    measured: Estimate | None,
+    rng: np.random.Generator,
+) -> Forecast:
+    """From fits of ever more trials, of which the middle one has the `measured` accuracy.
+
+    A small test set is too noisy to show a trend. So each fit is scored against the answers that
+    the whole posterior expects on random triplets, and its gap to the limit is continued as a power
+    of the trials. The measured accuracy corrects the level, the more the surer it is.
+    """
+    triplets = random_triplets(whole.points.shape[1], _TRIPLETS, rng)
+    drawn = whole.drawn_chances(triplets)
+    expected, limit = drawn.mean(axis=0), float(drawn.max(axis=2).mean())
+
+    def gap(chances: np.ndarray) -> float:
+        return max(limit - expected[np.arange(_TRIPLETS), chances.argmax(axis=1)].mean(), 1e-6)
+
+    now, trials = gap(expected), whole.chain.trials
+    power = np.log(gap(half.chances(triplets)) / now) / np.log(trials / half.chain.trials)
+    if measured:
+        weight = _MISFIT**2 / (_MISFIT**2 + ((measured.high - measured.low) / 3.92) ** 2)
+        limit += weight * (measured.value - limit + gap(tested.chances(triplets)))
+    accuracy = {round(k * trials): limit - now * k ** -np.clip(power, *_POWERS) for k in TIMES}
+    return Forecast({n: min(float(one), 1) for n, one in accuracy.items()}, min(float(limit), 1))

@@ -1,0 +1,1 @@
+"""Adaptive selection for a map, from the answers of everybody so far."""
