@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocog_stim.choice.scores import Estimate
+from cocog_stim.choice.rule import Choices
+from cocog_stim.choice.scores import accuracy
 from cocog_stim.maps.design import random_triplets
 from cocog_stim.maps.posterior import Posterior
 
@@ -24,14 +25,14 @@ def forecast(
     half: Posterior,
     tested: Posterior,
     whole: Posterior,
-    measured: Estimate | None,
+    test: Choices,
     rng: np.random.Generator,
 ) -> Forecast:
-    """From fits of ever more trials, of which the middle one has the `measured` accuracy.
+    """From fits of ever more trials, of which the middle one has not seen `test`.
 
     A small test set is too noisy to show a trend. So each fit is scored against the answers that
     the whole posterior expects on random triplets, and its gap to the limit is continued as a power
-    of the trials. The measured accuracy corrects the level, the more the surer it is.
+    of the trials. The test corrects the level, as far as it is sure.
     """
     triplets = random_triplets(whole.points.shape[1], _TRIPLETS, rng)
     drawn = whole.drawn_chances(triplets)
@@ -42,8 +43,17 @@ def forecast(
 
     now, trials = gap(expected), whole.chain.trials
     power = np.log(gap(half.chances(triplets)) / now) / np.log(trials / half.chain.trials)
-    if measured:
-        weight = _MISFIT**2 / (_MISFIT**2 + ((measured.high - measured.low) / 3.92) ** 2)
-        limit += weight * (measured.value - limit + gap(tested.chances(triplets)))
-    accuracy = {round(k * trials): limit - now * k ** -np.clip(power, *_POWERS) for k in TIMES}
-    return Forecast({n: min(float(one), 1) for n, one in accuracy.items()}, min(float(limit), 1))
+    if len(test) > 1:
+        limit += _correction(tested, test, triplets)
+    ahead = {round(k * trials): limit - now * k ** -np.clip(power, *_POWERS) for k in TIMES}
+    return Forecast({n: min(float(one), 1) for n, one in ahead.items()}, min(float(limit), 1))
+
+
+def _correction(tested: Posterior, test: Choices, triplets: np.ndarray) -> float:
+    """For triplets that are easier than random ones, and a map that misjudges itself."""
+    chances, votes = tested.chances(test.triplets), test.votes.sum(axis=1)
+    own = np.average(sure := chances.max(axis=1), weights=votes)
+    easier = own - tested.chances(triplets).max(axis=1).mean()
+    easier *= max(0, 1 - 4 * sure.var() / len(test) / max(easier**2, 1e-12))
+    noise = votes @ (sure * (1 - sure)) / votes.sum() ** 2
+    return float(easier + (accuracy(test, chances) - own) * _MISFIT**2 / (_MISFIT**2 + noise))

@@ -66,4 +66,4 @@ class Axes:
 
 def least_recurrence(pictures: int) -> float:
     """What a reliable dimension must reach. Among few pictures, chance alone reaches more."""
-    return max(_LEAST_RECURRENCE, float(np.tanh(3.5 / np.sqrt(pictures - 3))))
+    return max(_LEAST_RECURRENCE, float(np.tanh(4 / np.sqrt(pictures - 3))))

@@ -153,7 +153,6 @@ def make_map(answers: Answers, pictures: Pictures, *, behaviour_only: bool, seed
     split = hold_out(answers, rng)
     *partial, whole = fits = _growing(choices, split, count, kernel, rng)
     curve, ceiling = _tested(choices, split, partial, seed)
-    measured = curve[max(curve)].accuracy if curve else None
     axes = Axes.of(whole)
     first, halves_by = halves(answers, rng)
     split_half, recurrence = _agreement(choices, first, axes, whole.points.shape[2], rng)
@@ -174,7 +173,7 @@ def make_map(answers: Answers, pictures: Pictures, *, behaviour_only: bool, seed
         log.warning("%s", note)
     return Map(
         *(pictures, answers.simulated, whole, axes, shown, curve, ceiling),
-        forecast(fits[-3], fits[-2], whole, measured, rng),
+        forecast(fits[-3], fits[-2], whole, choices.take(split.test), rng),
         *(split_half, halves_by, recurrence),
         fit_weights(choices, answers.conditions, axes.dimensions, apart, lapse),
         *(words, space, explained.tolist(), notes),

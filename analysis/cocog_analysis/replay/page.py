@@ -6,7 +6,12 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from cocog_stim.io.pages import BLUE, GREY, figure_uri, plotting, render
+from cocog_stim.io.pages import BLUE, COLOURS, GREY, figure_uri, plotting, render
+
+_OTHERS = {
+    "session": "With a session's default share of random trials, the savings are",
+    "blind": "A list chosen without seeing any answer (blind) saves",
+}
 
 
 def sentences(summary: dict[str, Any]) -> list[str]:
@@ -19,6 +24,10 @@ def sentences(summary: dict[str, Any]) -> list[str]:
             f"To match {count} adaptive trials, random selection needs "
             f"{least}{summary['savings'][count]:.2f} times as many{interval}."
         )
+    for name, words in _OTHERS.items():
+        found = summary.get(name, {}).get("savings", {}).items()
+        if savings := [f"{saving:.2f} at {n}" for n, saving in found if saving is not None]:
+            lines.append(f"{words} {', '.join(savings)} trials.")
     lines = lines or ["Nobody answered enough trials to measure a saving; that takes about 65."]
     if summary["participants"] == 1:
         lines.append("With one person, intervals are over parts of their trials, not over people.")
@@ -36,8 +45,8 @@ def text(summary: dict[str, Any]) -> str:
 def page(summary: dict[str, Any], trials: Path) -> Markup:
     with plotting(10, 3.6) as figure:
         curves, gap = figure.subplots(1, 2)
-        for name, colour in (("random", GREY), ("adaptive", BLUE)):
-            points = summary["log_loss"][name]
+        losses = summary["log_loss"] | {n: summary[n]["log_loss"]["adaptive"] for n in _OTHERS}
+        for (name, points), colour in zip(losses.items(), (BLUE, GREY, *COLOURS[1:3]), strict=True):
             points = {int(n): one["value"] for n, one in points.items() if int(n) <= 800}
             curves.plot(list(points), list(points.values()), ".-", color=colour, label=name)
         curves.set(xlabel="trials", ylabel="held-out log loss")

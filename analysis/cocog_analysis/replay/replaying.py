@@ -5,10 +5,11 @@ picks from the pool, and learns an answer only by picking its trial. Random sele
 the same pool, with the same model and the same prior, which comes from other people.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -22,9 +23,9 @@ from cocog_analysis.weights.population import (
     shuffled_options,
 )
 from cocog_run.selection.adaptive.candidates import MOST_CANDIDATES, Candidates
-from cocog_run.selection.adaptive.model import SIDE, Belief, check_size, log_loss, posterior
+from cocog_run.selection.adaptive.model import SIDE, Belief, check_size, posterior, predictive_loss
 from cocog_run.selection.adaptive.selector import AdaptiveSelector
-from cocog_run.selection.adaptive.weights import WeightLearner
+from cocog_run.selection.adaptive.weights import BlindLearner, WeightLearner
 from cocog_run.selection.settings import SelectionSettings
 from cocog_run.session.session import Session, answer_all
 from cocog_run.session.trials import Response, Trial
@@ -37,7 +38,21 @@ from cocog_stim.io.users.trials import read_trials, table_answers
 from cocog_stim.spaces.stimuli import read_array
 
 FEWEST_TRIPLETS = 20
-_FOLDS, _RUNS, _ORDERS = 5, 50, 4
+_FOLDS, _RUNS, _ORDERS = 5, 150, 2
+"""One split is noisy, so few people are split many times: `_RUNS` in all, but 30 each at most."""
+
+
+class Arm(NamedTuple):
+    learner: type[WeightLearner]
+    random_share: float
+    most: int
+
+
+ARMS = {
+    "adaptive": Arm(WeightLearner, 0, 400),
+    "session": Arm(WeightLearner, SelectionSettings().random_share, 200),
+    "blind": Arm(BlindLearner, 0, 200),
+}
 
 
 @dataclass(frozen=True)
@@ -96,16 +111,26 @@ def replay(
     log.info("Fitting the prior")
     concepts = _calibrated(concepts, population)
     prior = sideless_prior(concepts, population, seed)
-    folds = min(_FOLDS, -(-_RUNS // len(enough)))
-    curves = [
+    folds = min(6 * _FOLDS, -(-_RUNS // len(enough)))
+    runs = [
         _person(concepts, prior, one, folds, most, derive_seed(seed, "person", number))
         for number, one in enumerate(track(enough, f"Replaying {len(enough)} people"))
     ]
-    means = [
-        [part.mean(axis=0) for part in (one.adaptive, one.random, one.pools)] for one in curves
-    ]
-    adaptive, random, pools = map(np.array, zip(*means, strict=True))
-    return Curves(adaptive, random, pools, curves[0] if len(curves) == 1 else None)
+    random, pools = (
+        np.array([one[key].mean(axis=0) for one in runs]) for key in ("random", "pools")
+    )
+
+    def arm(name: str) -> Curves:
+        alone = Curves(*(_by_fold(runs[0][key]) for key in (name, "random", "pools")))
+        means = np.array([one[name].mean(axis=0) for one in runs])
+        return Curves(means, random, pools, alone if len(runs) == 1 else None)
+
+    return replace(arm("adaptive"), others={name: arm(name) for name in ARMS if name != "adaptive"})
+
+
+def _by_fold(runs: np.ndarray) -> np.ndarray:
+    """Further splits reuse the same answers, so they count as no more than the first five."""
+    return np.array([runs[fold::_FOLDS].mean(axis=0) for fold in range(min(_FOLDS, len(runs)))])
 
 
 def sideless_prior(concepts: np.ndarray, population: Choices, seed: int) -> Belief:
@@ -120,12 +145,12 @@ def sideless_prior(concepts: np.ndarray, population: Choices, seed: int) -> Beli
 def learning_curve(
     prior: Belief, picked: Answers, held_out: Answers, counts: Sequence[int] | np.ndarray
 ) -> list[float]:
-    """The mean held-out log loss after each count of the `picked` trials."""
+    """The posterior predictive's mean held-out log loss after each count of the `picked` trials."""
     curve, mode = {}, prior.mean
     counts = np.minimum(counts, len(picked.votes)).tolist()
     for count in dict.fromkeys(counts):
-        mode = posterior(prior, picked.design[:, :count], picked.votes[:count], mode).mean
-        curve[count] = log_loss(*held_out, mode) / len(held_out.votes)
+        belief = posterior(prior, picked.design[:, :count], picked.votes[:count], mode)
+        mode, curve[count] = belief.mean, predictive_loss(*held_out, belief) / len(held_out.votes)
     return [curve[count] for count in counts]
 
 
@@ -142,27 +167,35 @@ def _calibrated(concepts: np.ndarray, population: Choices) -> np.ndarray:
 
 def _person(
     concepts: np.ndarray, prior: Belief, person: Choices, folds: int, most: int, seed: int
-) -> Curves:
-    """One person's curves for each split. Repeats of a triplet stay on one side of a split."""
+) -> dict[str, np.ndarray]:
+    """Each arm's curve, and the pool's size, for each split. A triplet's repeats stay together."""
     rng, groups = generator(seed, "splits"), triplet_groups(person)
-    fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
-    adaptive, random, sizes = [], [], []
-    for fold in range(folds):
+    runs: dict[str, list] = defaultdict(list)
+    for run in range(folds):
+        if (fold := run % _FOLDS) == 0:
+            fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
         pool = rng.permutation(np.flatnonzero(fold_of != fold))[:MOST_CANDIDATES]
         held_out = answers_of(person, concepts, np.flatnonzero(fold_of == fold))
-        picks = pool[adaptive_picks(concepts, prior, person.take(pool), most, seed)]
-        picked = answers_of(person, concepts, picks)
-        adaptive.append(learning_curve(prior, picked, held_out, COUNTS[most >= COUNTS]))
-        for _ in range(_ORDERS):
-            picked = answers_of(person, concepts, rng.permutation(pool)[: COUNTS[-1]])
-            random.append(learning_curve(prior, picked, held_out, COUNTS))
-        sizes.append(len(pool))
-    orders = np.reshape(random, (folds, _ORDERS, -1))
-    return Curves(np.array(adaptive), orders.mean(axis=1), np.array(sizes))
+        for name, arm in ARMS.items():
+            count = min(most, arm.most)
+            picks = adaptive_picks(concepts, prior, person.take(pool), count, seed + run, arm)
+            picked = answers_of(person, concepts, pool[picks])
+            runs[name].append(learning_curve(prior, picked, held_out, COUNTS[count >= COUNTS]))
+        orders = (rng.permutation(pool)[: COUNTS[-1]] for _ in range(_ORDERS))
+        drawn = (answers_of(person, concepts, order) for order in orders)
+        curves = [learning_curve(prior, picked, held_out, COUNTS) for picked in drawn]
+        runs["random"].append(np.mean(curves, axis=0).tolist())
+        runs["pools"].append(len(pool))
+    return {name: np.array(rows) for name, rows in runs.items()}
 
 
 def adaptive_picks(
-    concepts: np.ndarray, prior: Belief, pool: Choices, most: int, seed: int
+    concepts: np.ndarray,
+    prior: Belief,
+    pool: Choices,
+    most: int,
+    seed: int,
+    arm: Arm = ARMS["adaptive"],
 ) -> list[int]:
     """The rows of `pool` that the selector picks, in order."""
     fixed = 3 - pool.votes.shape[1]
@@ -175,7 +208,7 @@ def adaptive_picks(
         {t.name: t.options[at] for t, at in zip(trials, positions, strict=True)}
     )
     candidates = Candidates(pool.task, [str(row) for row in range(len(concepts))], trials)
-    learner = WeightLearner(pool.task, concepts, candidates.triplets, prior)
-    settings = SelectionSettings(random_share=0, max_repeats=1)
+    learner = arm.learner(pool.task, concepts, candidates.triplets, prior)
+    settings = SelectionSettings(random_share=arm.random_share, max_repeats=1)
     selector = AdaptiveSelector(trials[:most], candidates, learner.advise, settings, seed)
     return [int(answer.trial.name) for answer in answer_all(Session(selector), person)]

@@ -1,6 +1,6 @@
 """Learning curves of adaptive and random selection, and the trials that the first one saves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,8 @@ class Curves:
     random: np.ndarray
     pools: np.ndarray
     splits: "Curves | None" = None
+    others: dict[str, "Curves"] = field(default_factory=dict)
+    """Further ways to choose, each in the place of `adaptive`."""
 
     def saving(self, count: int, people: Any = slice(None)) -> float:
         """Random trials needed for the loss of `count` adaptive ones, divided by that count.
@@ -83,4 +85,5 @@ class Curves:
             "lower_bounds": [n for n in savings if adaptive[n]["value"] < lowest],
             "log_loss": {"adaptive": adaptive, "random": curve(units.random)},
             "advantage": curve(units.random[:, :steps] - units.adaptive, -np.inf),
+            **{name: other.summary(seed) for name, other in self.others.items()},
         }

@@ -18,8 +18,7 @@ from cocog_run.selection.adaptive.model import (
     Belief,
     contrasts,
     derivatives,
-    input_covariance,
-    inputs_of,
+    likely_inputs,
     posterior,
 )
 from cocog_run.selection.adaptive.prior import typical
@@ -107,12 +106,7 @@ def fit_hierarchy(choices: Choices, concepts: np.ndarray, seed: int) -> Hierarch
 
 def _refined(belief: Belief, prior: Belief, answers: Answers) -> Belief:
     """One variational step: Fisher scoring, with each trial averaged over its uncertainty."""
-    centre = inputs_of(answers.design, belief.mean)
-    spread = input_covariance(answers.design, belief.covariance).T.astype(float)
-    size = len(centre)
-    slack = 1e-4 * np.einsum("nii->n", spread)[:, None, None] * np.eye(size)
-    axes = np.linalg.cholesky(size * (spread + slack)).T
-    gradient, curvature = derivatives(*answers, [*(centre + axes), *(centre - axes)])
+    gradient, curvature = derivatives(*answers, likely_inputs(answers.design, belief))
     covariance = np.linalg.inv(curvature + prior.precision)
     step = covariance @ (gradient - prior.precision @ (belief.mean - prior.mean))
     return Belief(belief.mean + step / max(1, abs(step[LAPSE])), covariance)

@@ -96,6 +96,21 @@ def log_loss(design: np.ndarray, votes: np.ndarray, parameters: np.ndarray) -> f
     return -float((votes.T * np.log(np.maximum(chances(design, parameters), 1e-300))).sum())
 
 
+def likely_inputs(design: np.ndarray, belief: Belief) -> list[np.ndarray]:
+    """A few values of the trials' inputs that have the belief's mean and covariance."""
+    centre = inputs_of(design, belief.mean)
+    spread, size = input_covariance(design, belief.covariance).T.astype(float), len(centre)
+    slack = 1e-4 * np.einsum("nii->n", spread)[:, None, None] * np.eye(size)
+    axes = np.linalg.cholesky(size * (spread + slack)).T
+    return [*(centre + axes), *(centre - axes)]
+
+
+def predictive_loss(design: np.ndarray, votes: np.ndarray, belief: Belief) -> float:
+    """As `log_loss`, with the chances averaged over what is not yet known of the person."""
+    each = [sensitivity(inputs).chances for inputs in likely_inputs(design, belief)]
+    return -float((votes.T * np.log(np.mean(each, axis=0))).sum())
+
+
 class Sensitivity(NamedTuple):
     """For each trial, `chances` (options, trials) and their `slopes` (options, inputs, trials)."""
 
