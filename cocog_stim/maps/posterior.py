@@ -109,6 +109,7 @@ def fit_map(
         momentum = fresh
         if step in kept:
             draws.append(model.parameters(state)[:4])
-    points, *others = (np.array(one, np.float32) for one in zip(*draws, strict=True))
+    points, trust, blend, lapse = (np.array(one, np.float32) for one in zip(*draws, strict=True))
     points -= points.mean(axis=1, keepdims=True)
-    return Posterior(choices.task, kernel, points, *others, Chain(state, curvature, trials))
+    chain = Chain(state, curvature, trials)
+    return Posterior(choices.task, kernel, points, trust, blend, lapse, chain)

@@ -12,6 +12,7 @@ from cocog_analysis.replay import replaying as module
 from cocog_analysis.replay.replaying import adaptive_picks, learning_curve, replay, sideless_prior
 from cocog_analysis.replay.savings import COUNTS, Curves
 from cocog_analysis.weights.population import answers_of, rows_by_person, shuffled_options
+from cocog_run.selection.adaptive.model import chances, predictive_loss
 from cocog_run.selection.adaptive.prior import default_prior
 from cocog_stim.core.errors import CocogError
 from cocog_stim.io.users.trials import read_choices
@@ -130,6 +131,9 @@ def test_the_command_prints_savings_and_draws_curves(cocog, arguments, tmp_path)
     assert list(found["savings"]) == ["50", "100", "200"] and found["savings"]["200"] is None
     assert found["participants"] == 2 and found["savings"]["50"] >= 0
     assert f"{found['savings']['50']:.2f} times as many" in page.read_text(encoding="utf-8")
+    assert f"(blind) saves {found['blind']['savings']['50']:.2f}" in page.read_text(
+        encoding="utf-8"
+    )
     assert "exists already" in cocog(*arguments, "--out", page).err
 
 
@@ -150,3 +154,32 @@ def test_bad_input_is_named(cocog, arguments, tmp_path, spoil, message):
     spoil(tmp_path)
     outcome = cocog(*arguments)
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_the_blind_arm_sees_no_answer_and_a_session_keeps_its_random_trials():
+    pool, prior = crowd(TASK, 1, 200)[0], default_prior(6)
+    other = replace(pool, votes=np.roll(pool.votes, 1, axis=1))
+    blind, session = (
+        [adaptive_picks(CONCEPTS, prior, one, 30, 0, module.ARMS[arm]) for one in (pool, other)]
+        for arm in ("blind", "session")
+    )
+    assert blind[0] == blind[1] and session[0] != session[1]
+    assert sum(pick == at for at, pick in enumerate(session[0])) >= 6
+
+
+def test_predictions_are_averaged_over_the_posterior():
+    answers, belief = answers_of(crowd(TASK, 1, 300)[0], CONCEPTS, slice(None)), default_prior(6)
+    draws = np.random.default_rng(0).multivariate_normal(belief.mean, belief.covariance, 3000)
+    mean = np.mean([chances(answers.design, draw) for draw in draws], axis=0)
+    exact = -(answers.votes.T * np.log(mean)).sum()
+    assert predictive_loss(*answers, belief) == pytest.approx(exact, rel=0.005)
+
+
+@pytest.mark.slow
+def test_several_cores_give_the_same_curves(monkeypatch):
+    population, people = crowd(TASK, 10, 60)[0], crowd(TASK, 2, 80, seed=1, prefix="q")[0]
+    alone = replay(CONCEPTS, population, people, seed=0, most=10)
+    monkeypatch.setattr(module, "_LONG", 0)
+    assert replay(CONCEPTS, population, people, seed=0, most=10).adaptive == pytest.approx(
+        alone.adaptive
+    )

@@ -24,7 +24,7 @@ NAMES = ["=1+1", "<b>", "ü $x$", *(f"thing {n}" for n in range(2, 13))]
 @pytest.fixture
 def trials(tmp_path, monkeypatch):
     """The true points, and a table of `a,b,odd` with their names."""
-    monkeypatch.setattr(posterior, "MOST_STEPS", 400)
+    monkeypatch.setattr(posterior, "MOST_STEPS", 2000)
     rng = np.random.default_rng(0)
     choices = answered(points := planted(14, [3, 2], rng), "odd-one-out", 800, rng)
     rows = np.take_along_axis(choices.triplets, choices.votes.argsort(axis=1), 1)

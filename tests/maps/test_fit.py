@@ -123,7 +123,9 @@ def test_a_picture_that_is_seldom_shown_is_uncertain_and_one_never_shown_is_name
     answers = replace(answers, choices=answers.choices.take(keep), adaptive=answers.adaptive[keep])
     made = mapped(answers, 21)
     assert made.axes.uncertainty[[0, 20]].min() > 2 * np.median(made.axes.uncertainty)
-    assert made.notes == ["No trial showed 1 stimuli, so their similarities mean nothing: 20."]
+    assert made.notes == [
+        "No trial showed 1 of the stimuli, so their similarities mean nothing: 20."
+    ]
 
 
 def test_tests_use_no_adaptive_trial_and_no_triplet_or_ranking_that_was_fitted(rng):

@@ -40,7 +40,8 @@ class Axes:
         drawn /= np.linalg.norm(drawn, axis=1, keepdims=True).clip(1e-12)
         clarity = np.square((drawn * axes).sum(axis=1)).mean(axis=0)
         shares = variances / np.trace(products)
-        needed = (clarity >= _LEAST_CLARITY) & (shares >= _LEAST_SHARE)
+        chance = most / (most + pictures)  # the clarity that an axis of pure noise can have
+        needed = (clarity - chance >= _LEAST_CLARITY * (1 - chance)) & (shares >= _LEAST_SHARE)
         count = max(1, int(needed.cumprod().sum()))
         doubt = drawn.var(axis=0)[:, :count] @ variances[:count]
         uncertainty = np.sqrt(doubt * pictures / variances[:count].sum())

@@ -160,7 +160,9 @@ def make_map(answers: Answers, pictures: Pictures, *, behaviour_only: bool, seed
     notes, words, space, explained = [], [], None, np.empty(0)
     if unseen := [name for name, times in zip(pictures.names, shown, strict=True) if not times]:
         placed = "only the prior places them" if kernel else "their similarities mean nothing"
-        notes.append(f"No trial showed {len(unseen)} stimuli, so {placed}: {listing(unseen)}.")
+        notes.append(
+            f"No trial showed {len(unseen)} of the stimuli, so {placed}: {listing(unseen)}."
+        )
     if features:
         backbone = next(iter(pictures.features))
         details = {"simulated": answers.simulated, "map_prior": _prior(pictures, whole)}
@@ -172,11 +174,22 @@ def make_map(answers: Answers, pictures: Pictures, *, behaviour_only: bool, seed
     for note in notes:
         log.warning("%s", note)
     return Map(
-        *(pictures, answers.simulated, whole, axes, shown, curve, ceiling),
-        forecast(fits[-3], fits[-2], whole, choices.take(split.test), rng),
-        *(split_half, halves_by, recurrence),
-        fit_weights(choices, answers.conditions, axes.dimensions, apart, lapse),
-        *(words, space, explained.tolist(), notes),
+        pictures=pictures,
+        simulated=answers.simulated,
+        posterior=whole,
+        axes=axes,
+        shown=shown,
+        curve=curve,
+        ceiling=ceiling,
+        forecast=forecast(fits[-3], fits[-2], whole, choices.take(split.test), rng),
+        split_half=split_half,
+        halves_by=halves_by,
+        recurrence=recurrence,
+        weights=fit_weights(choices, answers.conditions, axes.dimensions, apart, lapse),
+        words=words,
+        space=space,
+        explained=explained.tolist(),
+        notes=notes,
     )
 
 
@@ -217,7 +230,7 @@ def _agreement(
     fits = [
         fit_map(part, count, None, rng, dimensions=most) for part in track(parts, "Fitting halves")
     ]
-    both = np.intersect1d(*(part.triplets for part in parts))
+    both = np.intersect1d(parts[0].triplets, parts[1].triplets)
     one, other = both[np.array(np.triu_indices(len(both), 1))]
     apart = [fit.dissimilarities[one, other] for fit in fits]
     split_half = float(np.corrcoef(apart)[0, 1]) if len(both) > 3 else 0.0

@@ -1,6 +1,7 @@
 """The figures of a map. Each says which prior the map had."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class Plots:
                 drawn.append(row)
         with plotting(10, 0.7 + 9.2 * height / width) as figure:
             axes = figure.subplots()
-            axes.scatter(*points.T, s=9, color=GREY)
+            axes.scatter(points[:, 0], points[:, 1], s=9, color=GREY)
             for row in drawn:
                 self._put(axes, row, points[row], size)
             low = points.min(axis=0) - ([width, height] - span) / 2
@@ -71,8 +72,10 @@ class Plots:
                     rows.text(_IN_A_LEAF + 0.1, y, more, va="center", color=GREY)
                 else:
                     rows.text(0, y, f"{', '.join(map(self._name, shown))} {more}", va="center")
-            rows.set(xlim=(0, _IN_A_LEAF + 1)), rows.set_axis_off()
-            axes.set(xlabel="dissimilarity"), axes.spines["left"].set_visible(False)
+            rows.set(xlim=(0, _IN_A_LEAF + 1))
+            rows.set_axis_off()
+            axes.set(xlabel="dissimilarity")
+            axes.spines["left"].set_visible(False)
             table = pd.DataFrame({"stimulus": self._fit.pictures.names, "cluster": cluster})
             return self._save("dendrogram", figure, table)
 
@@ -88,10 +91,15 @@ class Plots:
             )
             axes.plot("trials", "value", ".--", data=ahead, color=ORANGE, label="forecast")
             if rows:
-                style = {"fmt": "o-", "color": BLUE, "label": "held out, with 95% interval"}
+                style: dict[str, Any] = {
+                    "fmt": "o-",
+                    "color": BLUE,
+                    "label": "held out, with 95% interval",
+                }
                 axes.errorbar(measured["trials"], measured["value"], bars(measured), **style)
             axes.set(xscale="log", xlabel="trials", ylabel="answers predicted")
-            axes.set_xticks([*measured["trials"][:-1], *ahead["trials"]]), axes.minorticks_off()
+            axes.set_xticks([*measured["trials"][:-1], *ahead["trials"]])
+            axes.minorticks_off()
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
             axes.tick_params("x", labelsize=8)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -111,7 +119,7 @@ class Plots:
                     own["dimension"] + shift + jitter, own["value"], 14, colour, alpha=0.45
                 )
                 if len(mean := weights.conditions[weights.conditions["condition"] == condition]):
-                    style = {"fmt": "s", "color": colour, "label": f" {condition}"}
+                    style: dict[str, Any] = {"fmt": "s", "color": colour, "label": f" {condition}"}
                     axes.errorbar(mean["dimension"] + shift, mean["value"], bars(mean), **style)
             axes.set(
                 xticks=weights.people["dimension"].unique(), xlabel="dimension", ylabel="weight"
@@ -138,7 +146,7 @@ class Plots:
 
     def _put(self, axes: Axes, row: int, place: np.ndarray | tuple, points: float) -> None:
         if not self._fit.pictures.paths:
-            axes.text(*place, self._name(row), size=8, ha="center", va="bottom")
+            axes.text(place[0], place[1], self._name(row), size=8, ha="center", va="bottom")
             return
         picture = self.thumbnail(row)
         box = OffsetImage(

@@ -85,7 +85,7 @@ def _one(
         slopes, chances = (1 - lapse) * attentive[..., None] * centred, with_lapse(attentive, lapse)
         gradient = np.einsum("to,tok->k", choices.votes / chances, slopes) - prior @ mode
         stakes = choices.votes.sum(axis=1, keepdims=True) / chances
-        curvature = np.tensordot(stakes[..., None] * slopes, slopes, [(0, 1), (0, 1)]) + prior
+        curvature = np.tensordot(stakes[..., None] * slopes, slopes, ((0, 1), (0, 1))) + prior
         step = np.linalg.solve(curvature, gradient)
         mode += step / max(1, 2 * abs(step).max())
     return mode, np.linalg.inv(curvature)

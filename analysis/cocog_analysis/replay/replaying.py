@@ -5,14 +5,20 @@ picks from the pool, and learns an answer only by picking its trial. Random sele
 the same pool, with the same model and the same prior, which comes from other people.
 """
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from threadpoolctl import threadpool_limits
 
 from cocog_analysis.replay.savings import COUNTS, Curves
 from cocog_analysis.weights.population import (
@@ -38,6 +44,8 @@ from cocog_stim.io.users.trials import read_trials, table_answers
 from cocog_stim.spaces.stimuli import read_array
 
 FEWEST_TRIPLETS = 20
+_LONG = 20_000
+"""Beyond so many trials times splits, people are replayed on several cores."""
 _FOLDS, _RUNS, _ORDERS = 5, 150, 2
 """One split is noisy, so few people are split many times: `_RUNS` in all, but 30 each at most."""
 
@@ -112,20 +120,38 @@ def replay(
     concepts = _calibrated(concepts, population)
     prior = sideless_prior(concepts, population, seed)
     folds = min(6 * _FOLDS, -(-_RUNS // len(enough)))
-    runs = [
-        _person(concepts, prior, one, folds, most, derive_seed(seed, "person", number))
-        for number, one in enumerate(track(enough, f"Replaying {len(enough)} people"))
-    ]
+    seeds = [derive_seed(seed, "person", number) for number in range(len(enough))]
+    work = (partial(_person, concepts, prior, folds, most), enough, seeds)
+    with _mapper(side_by_side=len(trials) * folds > _LONG) as each:
+        runs = list(track(each(*work), f"Replaying {len(enough)} people", len(enough)))
     random, pools = (
         np.array([one[key].mean(axis=0) for one in runs]) for key in ("random", "pools")
     )
 
     def arm(name: str) -> Curves:
-        alone = Curves(*(_by_fold(runs[0][key]) for key in (name, "random", "pools")))
+        first = {key: _by_fold(rows) for key, rows in runs[0].items()}
+        alone = Curves(first[name], first["random"], first["pools"])
         means = np.array([one[name].mean(axis=0) for one in runs])
         return Curves(means, random, pools, alone if len(runs) == 1 else None)
 
     return replace(arm("adaptive"), others={name: arm(name) for name in ARMS if name != "adaptive"})
+
+
+@contextmanager
+def _mapper(side_by_side: bool) -> Iterator[Callable]:
+    if not side_by_side:
+        yield map
+        return
+    workers = min(os.cpu_count() or 1, 8)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _one_thread)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _one_thread() -> None:
+    threadpool_limits(1)
 
 
 def _by_fold(runs: np.ndarray) -> np.ndarray:
@@ -166,7 +192,7 @@ def _calibrated(concepts: np.ndarray, population: Choices) -> np.ndarray:
 
 
 def _person(
-    concepts: np.ndarray, prior: Belief, person: Choices, folds: int, most: int, seed: int
+    concepts: np.ndarray, prior: Belief, folds: int, most: int, person: Choices, seed: int
 ) -> dict[str, np.ndarray]:
     """Each arm's curve, and the pool's size, for each split. A triplet's repeats stay together."""
     rng, groups = generator(seed, "splits"), triplet_groups(person)
