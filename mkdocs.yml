@@ -53,6 +53,7 @@ nav:
           - guides/online.md
           - guides/hosts.md
           - guides/adaptive.md
+          - guides/map.md
           - guides/feature-tasks.md
       - Analyse and share:
           - guides/analysis.md
@@ -67,6 +68,7 @@ nav:
       - explanations/psychometrics.md
       - explanations/comparison.md
       - explanations/adaptive.md
+      - explanations/maps.md
       - explanations/features.md
       - limits.md
       - architecture.md
@@ -79,6 +81,7 @@ nav:
           - results/comparison.md
           - results/features.md
           - results/adaptive.md
+          - results/maps.md
           - results/lab.md
           - results/browser.md
           - results/tables.md

@@ -184,6 +184,22 @@ def draw_demo(demo: Path) -> None:
     _photograph(demo / "results/report.html", "report")
 
 
+def draw_map() -> None:
+    """The map of 48 creatures, from simulated answers."""
+    from numpy.random import default_rng
+
+    from cocog_stim.creatures import draw, random_factors
+
+    with TemporaryDirectory() as out:
+        (pictures := Path(out, "pictures")).mkdir()
+        for n, factors in enumerate(random_factors(default_rng(0), 48)):
+            draw(factors, n).save(pictures / f"{n}.png")
+        for step in (["init", "--images", pictures, "--map"], ["bank"], ["simulate"], ["analyze"]):
+            subprocess.run([sys.executable, "-m", "cocog", step[0], out, *step[1:]], check=True)
+        with Image.open(Path(out, "results/figures/map.png")) as figure:
+            _save(figure.resize((1200, 1200 * figure.height // figure.width)), "map")
+
+
 def draw_retouched(word: str = "green") -> None:
     """A continuum of scikit-image's cup, as `cocog edit` makes it."""
     from cocog import Space
@@ -210,5 +226,6 @@ if __name__ == "__main__":
     if asked.demo:
         draw_demo(asked.demo)
         draw_screens()
+        draw_map()
     if asked.retouched:
         draw_retouched()

@@ -1,4 +1,4 @@
-"""Draws from a map's posterior, by Langevin dynamics with momentum (Leimkuhler & Matthews, 2013).
+"""Draws from a map's posterior, by Langevin dynamics with momentum.
 
 There is no acceptance step, so the draws are approximate. Averaging over them is what makes few
 trials go far: a single best map forgets whatever the trials have not yet touched.

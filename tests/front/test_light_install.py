@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from mapping import write_map_bank
 from screen import until
 from toy import logged, toy_study
 
@@ -46,10 +47,13 @@ def test_it_is_small_and_other_commands_say_what_to_install(light, tmp_path):
         assert done.returncode == 2 and "pip install ." in done.stderr, done.stderr
 
 
-def test_it_runs_an_adaptive_session(light, screen, tmp_path, monkeypatch):
-    settings = "selection: {method: adaptive, trials: 6, deadline: 30}\n"
-    settings += "session: {fixation: 0, feedback: 0}"
-    study = toy_study(tmp_path, "odd-one-out", settings)
+@pytest.mark.parametrize("of_a_map", [False, True])
+def test_it_runs_an_adaptive_session(light, screen, tmp_path, monkeypatch, of_a_map):
+    settings = "session: {fixation: 0, feedback: 0}\nselection:\n  method: adaptive\n  trials: 6"
+    if of_a_map:
+        study = write_map_bank(tmp_path, settings=settings)
+    else:
+        study = toy_study(tmp_path, "odd-one-out", f"{settings}\n  deadline: 30")
     monkeypatch.setattr("sys.executable", light)
     monkeypatch.chdir(tmp_path)
     child = screen.start("run", ".", "--participant", "007", "--windowed")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cocog import CocogError, Study
+from toy import Scripted
 
 
 @pytest.fixture
@@ -45,3 +46,14 @@ def test_a_newer_bank_is_refused_by_name(stored):
     manifest.write_bytes(manifest.read_bytes().replace(b'"version": 1', b'"version": 2'))
     with pytest.raises(CocogError, match="cocog-bank version 2"):
         Study.open(stored / "choices").trials()
+
+
+def test_a_map_and_a_blind_list_resume_as_they_were_planned(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "formats/triplets-1", tmp_path / "s")
+    for name, begun, following in [
+        ("map", "map-3-6-8", ("p07.png", "p04.png", "p08.png")),
+        ("blind", "catch-3", ("c1-a", "c2-0", "c2-1")),
+    ]:
+        study, person = Study.open(stored / name), Scripted()
+        assert study.trials()["trial"].iloc[-1] == begun
+        assert person.sit(study, "a").finished and person.seen[0].stimuli == following

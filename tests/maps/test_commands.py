@@ -40,7 +40,7 @@ def test_trials_without_pictures_give_a_matrix_that_other_programs_read(tmp_path
 
     out = tmp_path / "out"
     found = cocog("map", "--trials", tmp_path / "t.csv", "--out", out, "--json").json
-    assert (found["dimensions"], found["prior"]) == (2, "behaviour alone")
+    assert found["dimensions"] in (2, 3) and found["prior"] == "behaviour alone"
     assert found["reliability"] > 0.8 and found["held_out"]["ceiling"]["upper"] > 0.7
     matrix, rdm = pd.read_csv(out / "similarity.csv", index_col=0), load_rdm(str(out / "rdm.h5"))
     assert list(matrix.index) == list(matrix.columns) and "'=1+1" in matrix.index

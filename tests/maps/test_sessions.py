@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from browsing import Caller, serving
 from cocog import CocogError, Study
 from cocog_run.selection.group.planner import Planner
 from cocog_run.session.enrolment import enrol
@@ -94,6 +95,19 @@ def test_people_at_once_get_different_triplets_from_refits_in_the_background(tmp
     decisions = [one.trial.decision for session in sessions for one in session.answers]
     assert max(one.get("answers", 0) for one in decisions) > len(sessions[0].answers)
     assert "fallback" not in {one["by"] for one in decisions}
+
+
+@pytest.mark.slow
+def test_a_server_gives_out_adaptive_triplets_and_keeps_one_over_a_reload(tmp_path):
+    study = write_map_bank(tmp_path, settings=ADAPTIVE)
+    with serving(study) as server:
+        one, other = Caller(server.link), Caller(server.link)
+        other.go(20)
+        shown = one.go(12)["trial"]
+        assert one.arrive()["turns"][0]["trial"] == shown
+        assert "exit" in one.go() and "exit" in other.go()
+    assert not any("map-" in text or "p01" in text for text in one.heard)
+    assert (study.trials()["selected_by"] == "adaptive").sum() == 88
 
 
 def test_without_a_planner_people_get_their_random_trials(tmp_path, monkeypatch, caplog):

@@ -1,0 +1,2 @@
+task: odd-one-out
+selection: {method: blind, trials: 8}

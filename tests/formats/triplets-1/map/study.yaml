@@ -1,0 +1,3 @@
+task: odd-one-out
+map: {images: pictures}
+session: {subset: 12}
