@@ -113,6 +113,16 @@ class Model:
         points = kernel.axes @ turned if kernel else turned
         return Parameters(points, float(trust), float(blend), float(expit(lapse)), turned, stretch)
 
+    def level(self, curvature: np.ndarray, state: np.ndarray) -> None:
+        """Cap the `curvature` of the points at a few times that of a typical axis, in place.
+
+        Far from the mode, the kernel's first axes have gradients that would pass for a huge
+        curvature and halt them. In truth, trials tell about as much of one axis as of another.
+        """
+        squared = self.parameters(state).stretch ** 2
+        own = curvature[: squared.size].reshape(self.shape)
+        np.minimum(own, 1 + 4 * squared * np.median(own / squared, axis=0), out=own)
+
     def gradient(self, state: np.ndarray) -> np.ndarray:
         """The gradient of the log posterior."""
         points, trust, blend, lapse, turned, stretch = self.parameters(state)

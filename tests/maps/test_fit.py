@@ -81,15 +81,26 @@ def test_a_planted_map_is_recovered_with_its_dimensions_and_its_future(task, rng
     assert np.corrcoef(pdist(points), -squareform(made.similarity, checks=False))[0, 1] > 0.97
     assert abs(np.corrcoef(points.T, made.axes.dimensions.T).diagonal(3)).min() > 0.9
     doubled = fit_map(answered(points, task, 10_000, rng), 30, None, rng)
+    held_out, true = made.held_out.accuracy, expected_accuracy(made.posterior, points)
+    assert held_out.low < true < held_out.high
+    # The forecast takes part of its level from the held-out answers, and so part of their luck.
     assert made.forecast.accuracy[10_000] == pytest.approx(
-        expected_accuracy(doubled, points), abs=0.02
-    )
-    assert (
-        made.held_out.accuracy.low
-        < expected_accuracy(made.posterior, points)
-        < made.held_out.accuracy.high
+        expected_accuracy(doubled, points) + (held_out.value - true) / 2, abs=0.015
     )
     assert made.weights.differ == {"people": [], "conditions": []}
+
+
+@pytest.mark.slow
+def test_a_short_chain_on_many_trials_is_not_held_back_by_the_prior():
+    rng = np.random.default_rng(2)
+    points = planted(300, [3, 2.5, 2, 1.5], rng)
+    choices = answered(points, "2afc", 150_000, rng)
+    features = np.c_[points + rng.normal(size=points.shape), rng.normal(size=(300, 200))]
+    pictured, alone = (
+        expected_accuracy(fit_map(choices, 300, kernel, rng, effort=0.2), points)
+        for kernel in (Kernel.of([features]), None)
+    )
+    assert pictured == pytest.approx(alone, abs=0.01)
 
 
 def test_guesses_are_not_made_reliable_by_the_prior(rng):
