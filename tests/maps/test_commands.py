@@ -14,7 +14,10 @@ from scipy.spatial.distance import pdist, squareform
 import discs
 from cocog import Study
 from cocog_stim.io.users.similarities import read_similarities
+from cocog_stim.io.users.trials import read_trials, table_answers
+from cocog_stim.io.users.unlisted import own_stimuli
 from cocog_stim.maps import posterior
+from cocog_stim.maps.design import random_triplets
 from mapping import answered, disc_pictures, planted
 
 ROOT = Path(__file__).parents[2]
@@ -78,12 +81,47 @@ def test_bad_input_is_named_and_nothing_is_replaced(tmp_path, cocog, trials):
     assert "2,400 different" in refusal(
         pd.DataFrame(np.arange(2400).reshape(-1, 3), columns=list(table))
     )
+    for slip in ("NaN", "n/a", "NA", "#DIV/0!"):
+        broken = table.copy()
+        broken.loc[4, "b"] = slip
+        assert f"row 6: {slip!r} looks like a missing value" in refusal(broken)
     (tmp_path / "names.txt").write_text("\n".join(NAMES[:-1]), encoding="utf-8")
     assert "'thing 12' does not name" in refusal(table, "--names", tmp_path / "names.txt")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/similarity.csv").write_bytes(b"mine")
     assert "holds other results" in refusal(table)
     assert "--images" in cocog("init", tmp_path / "s", "--map").err
+
+
+def read_unlisted(path, table):
+    table.to_csv(path, index=False)
+    table, names = own_stimuli(read_trials(path))
+    answers = table_answers(table, names)
+    return names, np.array(names)[answers.choices.triplets].tolist(), answers.conditions
+
+
+@pytest.mark.parametrize("form", ["{:.1f}", "{:.1E}", "{:d}"])
+@pytest.mark.parametrize("header", [["a", "b", "odd"], ["query", "near", "far"]])
+def test_a_number_is_one_stimulus_however_it_is_written(tmp_path, form, header):
+    rows = 1 + random_triplets(12, 60, np.random.default_rng(0))
+    table = pd.DataFrame(rows, columns=header)
+    table[header[1]] = table[header[1]].map(form.format)
+    names, shown, _ = read_unlisted(tmp_path / "t.csv", table)
+    assert names == [str(n) for n in range(1, 13)] and shown == rows.astype(str).tolist()
+    tidy = pd.DataFrame(rows, columns=["option_1", "option_2", "option_3"])
+    tidy["chosen"] = tidy["option_2"].map(form.format)
+    assert read_unlisted(tmp_path / "t.csv", tidy)[:2] == (names, shown)
+
+
+def test_letter_case_is_ignored_and_a_misspelling_is_named(tmp_path, trials, caplog):
+    table = trials[1].assign(condition=["old", "young"] * 400)
+    clean = read_unlisted(tmp_path / "t.csv", table)
+    table.loc[2] = table.loc[2].str.replace("thing", "THING").str.replace("old", "Old")
+    typed = read_unlisted(tmp_path / "t.csv", table)
+    assert typed[:2] == clean[:2] and list(typed[2]) == list(clean[2]) and not caplog.text
+    table.loc[2, "a"] = "thnig 3"
+    read_unlisted(tmp_path / "t.csv", table)
+    assert "check their spelling: thnig 3." in caplog.text
 
 
 @pytest.mark.slow

@@ -13,12 +13,12 @@ from cocog_stim.backbones import embed_files
 from cocog_stim.io.users.names import match_names
 from cocog_stim.io.users.trials import (
     Answers,
-    all_stimuli,
     answered_main_trials,
     read_trials,
     table_answers,
     trial_form,
 )
+from cocog_stim.io.users.unlisted import own_stimuli, shown_cells
 from cocog_stim.maps import model
 from cocog_stim.spaces.stimuli import distinct_names, gather, read_answers
 
@@ -63,8 +63,10 @@ def _pictured(trials: Path, images: Path, names: Path | None) -> tuple[Answers, 
 def _named(trials: Path, names: Path | None) -> tuple[Answers, Pictures]:
     table = read_trials(trials)
     table = answered_main_trials(table) if trial_form(table) == "tidy" else table
-    listed = cells = all_stimuli(table)
     if names:
+        cells = list(shown_cells(table))
         listed = distinct_names(names, lambda found: match_names(found[:1], cells)[0] < 0)
+    else:
+        table, listed = own_stimuli(table)
     model.check_count(len(listed), names or trials)
     return table_answers(table, listed), Pictures(listed)

@@ -14,7 +14,7 @@ from cocog_stim.io.users.numerals import parse_numbers
 from cocog_stim.io.users.tables import Table
 
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif|avif)$")
-_ROW_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]0{1,2})?|\d[.,]\d+[eE]\+?\d+")
+WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]0{1,2})?|\d[.,]\d+[eE]\+?\d+")
 _FROM_ONE = "If the file counts from 1, convert it with `cocog import --first-number 1`."
 
 
@@ -44,7 +44,7 @@ def stimulus_rows(
     cells = list(dict.fromkeys(cell for _, distinct in parts for cell in distinct))
     count, names = (stimuli, []) if isinstance(stimuli, int) else (len(stimuli), list(stimuli))
     named, numbers = match_names(cells, names), parse_numbers(cells)
-    whole = np.array([bool(_ROW_NUMBER.fullmatch(cell)) for cell in cells], dtype=bool)
+    whole = np.array([bool(WHOLE_NUMBER.fullmatch(cell)) for cell in cells], dtype=bool)
     whole &= numbers == numbers.round()
     numbered = np.where(whole & (numbers >= 0) & (numbers < count), numbers, -1).astype(int)
     by_number = not names or (whole.sum() > 2 * (named >= 0).sum() and whole.mean() >= 0.5)

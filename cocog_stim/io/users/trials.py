@@ -143,16 +143,11 @@ def table_answers(table: Table, stimuli: Sequence[str] | int) -> Answers:
     adaptive = np.zeros(len(choices), dtype=bool)
     if table.has("selected_by"):
         adaptive = mapped(table.text("selected_by"), lambda by: bool(_CHOSEN.search(by))) > 0
-    extra = (table.text(n).to_numpy() if table.has(n) else None for n in ("ranking", "condition"))
-    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()), *extra)
-
-
-def all_stimuli(table: Table) -> list[str]:
-    """The different stimuli in a table of trials, whatever their letter case, in natural order."""
-    columns = {"tidy": TIDY[2:6], "votes": VOTES[:3], "odd": ODD}[trial_form(table)]
-    cells = {cell for name in filter(table.has, columns) for cell in pd.unique(table.text(name))}
-    names = {folded(cell): cell for cell in sorted(cells - {"", "NA"})}.values()
-    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), folded(name)))
+    rankings = table.text("ranking").to_numpy() if table.has("ranking") else None
+    conditions, first = None, dict[str, str]()
+    if table.has("condition"):
+        conditions = mapped(table.text("condition"), lambda one: first.setdefault(folded(one), one))
+    return Answers(choices, adaptive, bool(flagged(table, "simulated").any()), rankings, conditions)
 
 
 def some_stimuli(table: Table) -> list[str]:

@@ -1,0 +1,75 @@
+"""The stimuli of a table of trials that comes without a list. Any slip would become a stimulus."""
+
+import re
+from collections import Counter
+from statistics import median
+
+from cocog_stim.core.errors import listing
+from cocog_stim.core.progress import log
+from cocog_stim.io.users.grids import folded
+from cocog_stim.io.users.names import WHOLE_NUMBER
+from cocog_stim.io.users.numerals import parse_numbers
+from cocog_stim.io.users.tables import MISSING, Table
+from cocog_stim.io.users.trials import ODD, TIDY, VOTES, mapped, trial_form
+
+_SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_SELDOM = 10
+"""A stimulus is suspect if the typical one comes this many times as often."""
+
+
+def shown_cells(table: Table) -> Counter[str]:
+    """How often each text stands for a stimulus."""
+    counts = Counter[str]()
+    for name in _columns(table):
+        counts.update(table.text(name).value_counts().to_dict())
+    del counts[""]
+    if trial_form(table) == "tidy":  # how R writes the columns that a task does not use
+        del counts["NA"]
+    return counts
+
+
+def own_stimuli(table: Table) -> tuple[Table, list[str]]:
+    """The table with one spelling for each stimulus, and those spellings in natural order."""
+    cells = shown_cells(table)
+    whole = [cell for cell in cells if WHOLE_NUMBER.fullmatch(cell)]
+    slips = {cell for cell in cells if folded(cell) in MISSING or _SHEET_ERROR.fullmatch(cell)}
+    for name in _columns(table) if slips else ():
+        if (found := table.text(name).isin(slips).to_numpy()).any():
+            table.refuse(
+                found,
+                f"{table.text(name)[found].iloc[0]!r} looks like a missing value. Mend or delete "
+                "the row. If it is a stimulus, list all stimuli with --names.",
+            )
+    commonest: dict[str, str] = {}
+    spelled = {
+        cell: commonest.setdefault(folded(cell), cell)
+        for cell in sorted(cells, key=lambda cell: (-cells[cell], cell))
+    }
+    numbers = parse_numbers(whole)
+    if 2 * len(whole) > len(cells):
+        spelled |= {
+            cell: f"{number:.0f}"
+            for cell, number in zip(whole, numbers, strict=True)
+            if not cell.lstrip("-").isdecimal() and number == round(number)
+        }
+    counts = Counter[str]()
+    for cell, name in spelled.items():
+        counts[name] += cells[cell]
+    names = sorted(counts, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), folded(name)))
+    typical = median(counts.values()) if counts else 0
+    if seldom := [name for name in names if counts[name] * _SELDOM <= typical]:
+        log.warning(
+            "%s: these stimuli occur far less often than the others, so check their spelling: %s.",
+            table.path,
+            listing(seldom),
+        )
+    columns = {
+        table.find(name) or name: mapped(table.text(name), lambda cell: spelled.get(cell, cell))
+        for name in _columns(table)
+    }
+    return table.with_columns(columns), names
+
+
+def _columns(table: Table) -> list[str]:
+    columns = {"tidy": TIDY[2:7], "votes": VOTES[:3], "odd": ODD}[trial_form(table)]
+    return list(filter(table.has, columns))
