@@ -69,6 +69,7 @@ def test_trials_keep_their_text_in_a_spreadsheet(cocog, study, tmp_path):
     assert book["empty_cells"].tolist() == plain.isna().sum().tolist()
 
 
+@pytest.mark.slow
 def test_a_bids_data_set_passes_the_official_validator(cocog, study, tmp_path):
     out, trials = tmp_path / "bids", study.trials()
     result = cocog("export", study.folder, "--bids", out, "--json")

@@ -55,6 +55,7 @@ def test_the_gram_matrix_is_that_of_the_rated_pairs(seed, share, binary):
     np.testing.assert_allclose(_gram(features, pairs), design.T @ design, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_the_toy_case_matches_exact_enumeration():
     exact = cases.exact_toy_patterns()
     known = {(1, 1, 1, 0, 0, 0): 0.43, (1, 1, 0, 0, 0, 0): 0.26, (1, 1, 0, 0, 1, 0): 0.12}
@@ -74,6 +75,7 @@ def test_the_toy_case_matches_exact_enumeration():
 @pytest.mark.parametrize(
     ("task", "rule"), [("odd-one-out", False), ("2afc", False), ("2afc", True)]
 )
+@pytest.mark.slow
 def test_choices_match_the_posterior_by_importance_sampling(task, rule):
     rng = generator(1, task)
     choices, features = cases.planted_choices(task, rng, stimuli=10, features=3, true=1, trials=40)
@@ -100,6 +102,7 @@ def test_choices_match_the_posterior_by_importance_sampling(task, rule):
 @pytest.mark.parametrize(
     ("case", "runs", "apart"), [("paper", 150, 8), ("learned", 150, 8), ("odd-one-out", 50, 4)]
 )
+@pytest.mark.slow
 def test_simulation_based_calibration_passes(case, runs, apart):
     p = cases.calibration(case, runs, generator(0, case), apart=apart)
     assert min(p.values()) > 0.01 / len(p), p

@@ -126,6 +126,7 @@ def mammals(data):
     return rated, table.for_stimuli(rated.names), table.names
 
 
+@pytest.mark.slow
 def test_the_mammals_give_the_paper_s_features_and_the_reference_posterior(data, mammals):
     rated, values, names = mammals
     found = fit_similarities(rated.matrix, values, names, seed=0, prior="paper")
@@ -175,6 +176,7 @@ def test_the_learned_prior_recovers_features_noise_and_constant_despite_gaps():
 
 
 @pytest.mark.parametrize("task", ["odd-one-out", "2afc"])
+@pytest.mark.slow
 def test_eight_features_planted_among_a_hundred_are_found_from_choices(task):
     choices, table = cases.planted_choices(task, generator(0, task))
     found = fit_choices(choices, table, named(100), seed=0)

@@ -10,6 +10,7 @@ from toy import toy_study
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_imported_trials_are_analysed_as_our_own_and_never_twice(tmp_path):
     own, other = (toy_study(tmp_path / name, settings="analysis: {draws: 50}") for name in "ab")
     own.simulate(3)
@@ -26,6 +27,7 @@ def test_imported_trials_are_analysed_as_our_own_and_never_twice(tmp_path):
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_real_votes_in_a_study_that_has_only_images(tmp_path, cocog, data):
     names = (data / "materials/items.txt").read_text(encoding="utf-8").split()[:30]
     votes = pd.read_csv(data / "materials/train.csv").query("query < 30 and a < 30 and b < 30")

@@ -39,6 +39,7 @@ def context(tmp_path):
 
 
 @pytest.mark.parametrize("task", ["odd-one-out", "2afc"])
+@pytest.mark.slow
 def test_the_population_is_recovered_and_intervals_cover(task):
     usual = typical(6)
     mean = np.r_[0.3, 0.6, 1, 1, 1.5, 2, 0.3, np.zeros(5), 0.4, -3]
@@ -55,6 +56,7 @@ def test_the_population_is_recovered_and_intervals_cover(task):
     assert 0.8 < (table["low"] < truth[:, 5]).mul(truth[:, 5] < table["high"]).mean() < 0.98
 
 
+@pytest.mark.slow
 def test_personal_models_win_on_held_out_trials_only_if_people_differ(context):
     usual = typical(6)
     for variance, wins in ((2, True), (1e-6, False)):
@@ -103,6 +105,7 @@ def test_names_stay_text_and_too_few_answers_are_refused(context):
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_path):
     settings = "selection: {method: adaptive}\nanalysis: {draws: 50}"
     study = toy_study(tmp_path, "odd-one-out", settings)
@@ -122,6 +125,7 @@ def test_an_analysis_steers_the_next_observer_but_not_a_real_participant(tmp_pat
 
 @pytest.mark.parametrize("aim", ["weights", "continua"])
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_the_example_studies_run(tmp_path, aim):
     shutil.copy(ROOT / "experiments" / f"adaptive-{aim}.yaml", tmp_path / "study.yaml")
     study = Study.open(tmp_path)

@@ -22,6 +22,7 @@ analysis:
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_a_lab_s_worth_of_participants(tmp_path):
     study = toy_study(tmp_path, settings=RULES % 0.1)
     favoured, rng = study.bank.trials["toward"], np.random.default_rng(0)

@@ -26,6 +26,7 @@ def test_with_many_exactly_measured_people_the_verdict_is_students_t():
     assert (found == (stats.ttest_1samp(slopes, 0).pvalue < 0.05)).mean() > 0.96
 
 
+@pytest.mark.slow
 def test_without_variation_power_is_nearly_that_of_the_fisher_information(tmp_path):
     bank, plain = toy_bank(tmp_path, continua=2), SimulationSettings(lapse=0, side_bias=0)
     settings, question = SessionSettings(catch_every=0), Question("concepts", ("green", "blue"))

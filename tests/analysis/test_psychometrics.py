@@ -29,6 +29,7 @@ def fitted(study, people):
 
 
 @pytest.mark.parametrize("task", ["2afc", "odd-one-out"])
+@pytest.mark.slow
 def test_a_planted_slope_is_recovered(tmp_path, task):
     settings = "session: {repeats: 6}\nsimulation: {weight_spread: 0.1, lapse: 0.02}"
     fit = fitted(toy_study(tmp_path, task, settings, continua=6, slope=2), 14)
@@ -39,6 +40,7 @@ def test_a_planted_slope_is_recovered(tmp_path, task):
     assert found["effect"] and "moved choices as intended" in fit.verdict
 
 
+@pytest.mark.slow
 def test_chains_go_on_only_while_they_disagree_and_their_length_is_left_open(tmp_path, monkeypatch):
     study = toy_study(tmp_path, settings="session: {repeats: 6}", continua=3, slope=2)
     study.simulate(4)
@@ -60,6 +62,7 @@ def test_chains_go_on_only_while_they_disagree_and_their_length_is_left_open(tmp
     assert fit(MIN_ESS=1, MAX_RHAT=2, MAX_DIVERGING=1).sampled.draws == 60
 
 
+@pytest.mark.slow
 def test_observers_who_guess_show_no_effect_and_no_point_of_equality(tmp_path):
     fit = fitted(toy_study(tmp_path, settings="simulation: {sensitivity: 0}", continua=6), 14)
     found = fit.summary()
@@ -67,6 +70,7 @@ def test_observers_who_guess_show_no_effect_and_no_point_of_equality(tmp_path):
     assert found["slope"]["low"] < 0 < found["slope"]["high"]
 
 
+@pytest.mark.slow
 def test_a_reversed_slope_a_shifted_midpoint_a_side_bias_and_lapses_are_recovered(tmp_path):
     study = toy_study(tmp_path, settings="session: {repeats: 16, catch_every: 0, practice: no}")
     design, rng = study.bank.trials.to_dict("index"), np.random.default_rng(0)
@@ -104,6 +108,7 @@ def test_a_sham_that_moves_choices_is_a_fault_and_no_success(tmp_path):
     assert "moved choices, which they should not" in verdict and "as intended" not in verdict
 
 
+@pytest.mark.slow
 def test_a_single_continuum_shows_its_effect_but_does_not_generalise(tmp_path):
     fit = fitted(toy_study(tmp_path, settings="session: {repeats: 12}", continua=1, slope=0.8), 10)
     assert fit.continua["c1"].direction == 1 and not fit.summary()["effect"]

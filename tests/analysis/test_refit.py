@@ -28,6 +28,7 @@ def refitted(choices, space=SPACE, features=FEATURES, **given):
     return refit(space, features, choices, **usual | given)
 
 
+@pytest.mark.slow
 def test_planted_weights_are_recovered_and_recommended(tmp_path):
     choices = answers("odd-one-out", CONCEPTS * GAINS, 1500, votes=4)
     result = refitted(choices)
@@ -88,6 +89,7 @@ def test_adaptive_trials_train_and_never_evaluate():
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_the_next_bank_is_built_from_the_refitted_space(tmp_path, caplog):
     def study(name, space):
         (tmp_path / name).mkdir(exist_ok=True)
@@ -111,6 +113,7 @@ def test_the_next_bank_is_built_from_the_refitted_space(tmp_path, caplog):
     assert not np.allclose(second.bank.concepts, old.project(second.bank.features), atol=0.01)
 
 
+@pytest.mark.slow
 def test_creatures_are_drawn_from_a_refitted_space(tmp_path):
     small = {"continua": [{"concept": "red", "against": "spiky"}], "levels": 3, "catch": 0}
     build = paint.builder(small | {"practice": 1}, tmp_path)

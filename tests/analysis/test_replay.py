@@ -108,6 +108,7 @@ def test_a_replayed_person_is_no_part_of_the_prior():
         replay(CONCEPTS, everyone, everyone, seed=0)
 
 
+@pytest.mark.slow
 def test_on_real_people_adaptive_trials_teach_more_than_random_ones(data, monkeypatch):
     monkeypatch.setattr("cocog_analysis.weights.population._ROUNDS", 8)
     concepts, rng = np.load(data / "things/vice_42.npy"), np.random.default_rng(0)

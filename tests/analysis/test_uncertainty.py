@@ -64,6 +64,7 @@ def test_levels_spread_once_the_expected_answers_settle_a_curve(places):
 
 
 @pytest.mark.usefixtures("short_chains")
+@pytest.mark.slow
 def test_the_outer_loop(cocog, tmp_path):
     (tmp_path / "studio").mkdir()
     with paint.studio(tmp_path / "studio") as bank:

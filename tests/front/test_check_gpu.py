@@ -35,6 +35,7 @@ def study(tmp_path_factory):
 
 
 @pytest.mark.parametrize("pool", ["16 pictures of the study", "192 pictures drawn by SDXL"])
+@pytest.mark.slow
 def test_random_models_draw_reproducibly_but_are_not_faithful(cocog, study, pool):
     if "drawn" in pool:
         (study / "photos" / "0.png").unlink()

@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import cocog as package
 from toy import Scripted, toy_study
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_a_report_and_an_invitation(tmp_path, cocog):
     done = cocog("demo", tmp_path)
     assert done.code == 0, done.err
@@ -82,6 +85,7 @@ def test_status_shows_progress_catch_scores_and_late_frames(tmp_path, cocog):
     ]
 
 
+@pytest.mark.slow
 def test_doctor_says_how_to_fix_what_is_missing(tmp_path):
     environment = {key: value for key, value in os.environ.items() if key != "DISPLAY"}
     environment |= {"HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}

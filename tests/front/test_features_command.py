@@ -27,6 +27,7 @@ def features(cocog, folder):
     return lambda options: cocog(*start.split(), *options.split())
 
 
+@pytest.mark.slow
 def test_ratings_lead_to_a_result_a_report_and_a_posterior(features, folder):
     result = features("--similarities rated.csv --scale 1 7").json
     assert sorted(result["selected"]) == ["v", "w"]

@@ -34,6 +34,7 @@ class Answering(Scripted):
         return self.pick(trial)
 
 
+@pytest.mark.slow
 def test_the_example_goes_from_listing_to_the_fit_unedited(tmp_path, cocog):
     for step in ("listing", "applicability", "rating"):
         (tmp_path / step).mkdir()

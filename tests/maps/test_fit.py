@@ -74,6 +74,7 @@ def test_without_answers_the_draws_follow_the_prior(rng):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.slow
 def test_a_planted_map_is_recovered_with_its_dimensions_and_its_future(task, rng):
     points = planted(30, [3, 2, 1.4], rng)
     made = mapped(crowd_of([points] * 10, task, 500, rng), 30)
@@ -111,6 +112,7 @@ def test_guesses_are_not_made_reliable_by_the_prior(rng):
     assert "none recurs" in made.headline
 
 
+@pytest.mark.slow
 def test_a_good_network_saves_trials_and_a_useless_one_is_not_trusted(rng):
     points = planted(60, [3, 2], rng)
     features, few, many = (

@@ -137,6 +137,7 @@ def test_init_writes_a_study_of_several_photos_for_each_concept(base, cocog, tmp
 
 
 @pytest.mark.parametrize("family", ["open_clip", "dinov2"])
+@pytest.mark.slow
 def test_other_backbones_can_be_steered_through(base, tmp_path, family):
     name = write_clip(tmp_path / "clip") if family == "open_clip" else "dinov2-small-112"
     path = discs.write_disc(tmp_path / "cup.png", (130, 130, 130))
@@ -153,6 +154,7 @@ def test_other_backbones_can_be_steered_through(base, tmp_path, family):
     assert seen[1] - seen[0] > 0.5
 
 
+@pytest.mark.slow
 def test_a_lab_computer_reads_the_settings_of_any_renderer_without_torch():
     script = """
 import sys

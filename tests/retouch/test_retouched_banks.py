@@ -119,6 +119,7 @@ def test_matching_holds_luminance_while_the_colour_changes(build):
     assert np.ptp(discs.lab(queries(bank, "red"))[:, 1]) > 20
 
 
+@pytest.mark.slow
 def test_a_rejected_level_takes_its_continuum_to_another_photo(build):
     before = build()
     old, other = sources(before), [path.read_bytes() for path in queries(before, "red-2")]
@@ -187,6 +188,7 @@ def test_a_stopped_build_resumes_without_retouching_again(build, whole, monkeypa
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs submitit")
+@pytest.mark.slow
 def test_shards_give_the_same_bank(build, whole, tmp_path, monkeypatch):
     hook = "import discs, pytest\ndiscs.install(pytest.MonkeyPatch())\n"
     guard = f"import sys\nif 'submitit.core._submit' in sys.orig_argv:\n    exec({hook!r})\n"
@@ -203,6 +205,7 @@ def test_new_levels_lie_between_the_old_ones(base, whole, tmp_path):
     assert len(redness) == 7 and (np.diff(redness) > 0).all() and bank.serves(whole.hash)
 
 
+@pytest.mark.slow
 def test_a_changed_mask_changes_the_bank(base, tmp_path):
     shutil.copytree(base["images"], tmp_path / "pool")
     build = paint.builder(base | {"images": str(tmp_path / "pool")}, tmp_path / "study")

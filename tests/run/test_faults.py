@@ -58,6 +58,7 @@ print(json.dumps(told))
 """
 
 
+@pytest.mark.slow
 def test_a_hundred_kills_lose_and_duplicate_no_trial(tmp_path):
     study = toy_study(tmp_path)
     told = json.loads(in_fresh_process(KILLS, tmp_path))

@@ -176,6 +176,7 @@ def test_a_second_screen_that_is_absent_is_named(screen, tmp_path):
     assert code == 2 and "no screen 2" in err and "Traceback" not in err
 
 
+@pytest.mark.slow
 def test_without_a_display_there_is_one_message_and_no_heavy_import(tmp_path):
     study = toy_study(tmp_path / "study")
     environment = {key: value for key, value in os.environ.items() if key != "DISPLAY"}

@@ -84,6 +84,7 @@ def test_dino_matches_the_library_and_ignores_its_batch():
     np.testing.assert_allclose(together[0, :384], expected[0], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_object_backbone_follows_the_object_more_than_its_ground():
     def scene(seed, picture):
         creature = draw(np.random.default_rng(seed).random(len(FACTORS)), seed).resize((140, 140))

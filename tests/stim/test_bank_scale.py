@@ -66,6 +66,7 @@ def listed(bank):
     return sorted(path.relative_to(bank.folder) for path in bank.folder.rglob("*"))
 
 
+@pytest.mark.slow
 def test_a_killed_build_resumes_without_redoing_a_batch(base, whole, killed, tmp_path):
     study = tmp_path / "study"
     child = subprocess.run([sys.executable, "-c", BUILD, json.dumps(base), study], check=False)
@@ -79,6 +80,7 @@ def test_a_killed_build_resumes_without_redoing_a_batch(base, whole, killed, tmp
     assert done == {path: path.stat().st_mtime_ns for path in done}
 
 
+@pytest.mark.slow
 def test_shards_give_the_same_bank_though_one_is_killed(base, whole, killed, tmp_path, caplog):
     bank = paint.builder(base, tmp_path / "study")(shards=2)
     assert killed.exists() and "Shard 2 ended before its work was done" in caplog.text

@@ -60,6 +60,7 @@ def test_a_version_1_decoder_opens():
     np.testing.assert_allclose(decoder.factors(np.arange(8) / 4), np.arange(8) / 4, atol=0.001)
 
 
+@pytest.mark.slow
 def test_rebuilding_the_space_rebuilds_both_stages(cocog, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "EXAMPLES", 16)
     assert cocog("space", "rebuild", "creatures", "--out", tmp_path).code == 0

@@ -70,6 +70,7 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
     assert run.loss < before["best_loss"]
 
 
+@pytest.mark.slow
 def test_diffusion_learns_clusters_that_a_gaussian_blurs(tmp_path):
     rng = np.random.default_rng(0)
     pool = rng.normal(0, 0.15, (30_000, 4))

@@ -69,6 +69,7 @@ def test_a_misspelt_space_and_foreign_features_get_messages(space):
         space.project(np.ones((2, 4)))
 
 
+@pytest.mark.slow
 def test_things_small_sees_what_is_in_a_photo(data):
     space, photos = Space.load("Things-Small"), sorted((data / "things" / "photos").iterdir())[:6]
     objects = (data / "things" / "objects.txt").read_text(encoding="utf-8").split()

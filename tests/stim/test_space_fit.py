@@ -33,6 +33,7 @@ def test_choices_recover_planted_concepts_on_new_stimuli(task, projector):
     assert found.min() == 0 and found.std(axis=0).min() > 0
 
 
+@pytest.mark.slow
 def test_the_penalty_makes_concepts_sparse_and_a_seed_repeats():
     choices = answers("odd-one-out", TRUTH, 2000, votes=5)
     dense, sparse, again = (
@@ -43,6 +44,7 @@ def test_the_penalty_makes_concepts_sparse_and_a_seed_repeats():
     assert sparse.hash == again.hash
 
 
+@pytest.mark.slow
 def test_similarities_in_any_unit_recover_planted_concepts():
     values = 7 + 0.01 * (TRUTH @ TRUTH.T)[*PAIRS.T]
     space = fit_similarities(FEATURES, PAIRS, values, Recipe(concepts=6))
@@ -51,6 +53,7 @@ def test_similarities_in_any_unit_recover_planted_concepts():
     assert similarity_correlation(found, PAIRS, wanted, seed=0).low > 0.9
 
 
+@pytest.mark.slow
 def test_only_the_mlp_learns_a_curved_embedding():
     features = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     targets = 40 * np.column_stack([features[:, 0].clip(0), abs(features[:, 1])])
@@ -69,6 +72,7 @@ def test_guesses_stop_the_fit_early_with_a_warning(caplog):
     assert "better than a guess" in caplog.text
 
 
+@pytest.mark.slow
 def test_real_choices_are_predicted_far_better_than_by_raw_features(data):
     features = np.load(data / "things" / "clip_vit_b32.npy")[:600]
     choices = read_choices(data / "things" / "train.csv", 1854)
@@ -121,6 +125,7 @@ def test_validation_takes_whole_triplets_and_no_adaptive_ones(seed):
     assert not set(groups[held]) & set(groups[~held])
 
 
+@pytest.mark.slow
 def test_many_stimuli_need_no_square_matrix(monkeypatch):
     monkeypatch.setattr(basis, "MOST_UNITS", 16)
     rng, count = np.random.default_rng(0), 50_000
