@@ -3,7 +3,7 @@
     python benchmarks/lab.py [start] [session] [scale]
 
 `start` times the demo and --help; `session` measures reaction times and memory in a real window;
-`scale` analyses 100 and 1,000 participants.
+`scale` analyses 100, 300 and 1,000 participants.
 """
 
 import ctypes
@@ -95,15 +95,15 @@ def scale(folder: Path) -> None:
     settings = "task: 2afc\nbank: {space: creatures, continua: 10, levels: 10}\n"
     (folder / "study.yaml").write_text(settings + "session: {repeats: 10}", encoding="utf-8")
     cost("-m", "cocog", "bank", folder)
-    costs = []
-    for added in (100, 900):
-        cost("-m", "cocog", "simulate", folder, "--participants", added)
-        costs.append(cost("-m", "cocog", "analyze", folder))
-    (small, small_peak), (large, large_peak) = costs
-    print(f"100 x 1,000 trials: {small:.0f} s, {small_peak:.1f} GB (target: 300 s)")
-    print(
-        f"ten times that: {large / small:.1f} times the time (target: 10), {large_peak:.1f} GB (4)"
-    )
+    costs = {}
+    for people in (100, 300, 1000):
+        cost("-m", "cocog", "simulate", folder, "--participants", people - max(costs, default=0))
+        costs[people], peak = cost("-m", "cocog", "analyze", folder)
+        print(
+            f"{people} x 1,000 trials: {costs[people]:.0f} s, {costs[people] / costs[100]:.1f} "
+            f"times the first (target: 300 s, and in proportion), {peak:.1f} GB (4)",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
