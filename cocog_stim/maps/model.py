@@ -113,7 +113,7 @@ class Model:
         points = kernel.axes @ turned if kernel else turned
         return Parameters(points, float(trust), float(blend), float(expit(lapse)), turned, stretch)
 
-    def level(self, curvature: np.ndarray, state: np.ndarray) -> None:
+    def cap(self, curvature: np.ndarray, state: np.ndarray) -> None:
         """Cap the `curvature` of the points at a few times that of a typical axis, in place.
 
         Far from the mode, the kernel's first axes have gradients that would pass for a huge

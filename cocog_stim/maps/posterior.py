@@ -103,7 +103,7 @@ def fit_map(
         rate = 0.02 if start else max(1 / (step + 2), 0.02)
         curvature += (rate if step < warm else 0.002) * (gradient**2 - curvature)
         if kernel and not start and step < min(warm, FEWEST_STEPS):
-            model.level(curvature, state)
+            model.cap(curvature, state)
         stride = _STEP / np.sqrt(curvature.clip(1))
         momentum += (stride * gradient).clip(-4 * _STEP, 4 * _STEP)
         fresh = _KEPT * momentum + np.sqrt(1 - _KEPT**2) * rng.standard_normal(model.size)

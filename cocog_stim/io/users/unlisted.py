@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from statistics import median
+
+import numpy as np
 
 from cocog_stim.core.errors import listing
 from cocog_stim.core.progress import log
@@ -31,32 +32,30 @@ def shown_cells(table: Table) -> Counter[str]:
 def own_stimuli(table: Table) -> tuple[Table, list[str]]:
     """The table with one spelling for each stimulus, and those spellings in natural order."""
     cells = shown_cells(table)
-    whole = [cell for cell in cells if WHOLE_NUMBER.fullmatch(cell)]
-    slips = {cell for cell in cells if folded(cell) in MISSING or _SHEET_ERROR.fullmatch(cell)}
-    for name in _columns(table) if slips else ():
-        if (found := table.text(name).isin(slips).to_numpy()).any():
+    for cell in sorted(cells):
+        if folded(cell) in MISSING or _SHEET_ERROR.fullmatch(cell):
             table.refuse(
-                found,
-                f"{table.text(name)[found].iloc[0]!r} looks like a missing value. Mend or delete "
-                "the row. If it is a stimulus, list all stimuli with --names.",
+                np.any([table.text(name) == cell for name in _columns(table)], axis=0),
+                f"{cell!r} looks like a missing value. Mend or delete the row. If it is a "
+                "stimulus, list all stimuli with --names.",
             )
     commonest: dict[str, str] = {}
     spelled = {
         cell: commonest.setdefault(folded(cell), cell)
         for cell in sorted(cells, key=lambda cell: (-cells[cell], cell))
     }
-    numbers = parse_numbers(whole)
+    whole = [cell for cell in cells if WHOLE_NUMBER.fullmatch(cell)]
     if 2 * len(whole) > len(cells):
         spelled |= {
             cell: f"{number:.0f}"
-            for cell, number in zip(whole, numbers, strict=True)
+            for cell, number in zip(whole, parse_numbers(whole), strict=True)
             if not cell.lstrip("-").isdecimal() and number == round(number)
         }
     counts = Counter[str]()
     for cell, name in spelled.items():
         counts[name] += cells[cell]
     names = sorted(counts, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), folded(name)))
-    typical = median(counts.values()) if counts else 0
+    typical = np.median(list(counts.values())) if counts else 0
     if seldom := [name for name in names if counts[name] * _SELDOM <= typical]:
         log.warning(
             "%s: these stimuli occur far less often than the others, so check their spelling: %s.",
